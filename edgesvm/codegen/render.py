@@ -1,0 +1,77 @@
+"""The Jinja2 environment for generated C, and the filters that keep data and users' text inert in it."""
+
+import re
+import textwrap
+from functools import cache
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.ext import Extension
+
+_WIDTH = 100
+
+
+class _Prefix(Extension):
+    """Lets templates read as C: they write `name_predict` and `NAME_UNKNOWN` for the model's own prefix."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return re.sub(r"\bNAME_", "{{ prefix | upper }}_", re.sub(r"\bname_", "{{ prefix }}_", source))
+
+
+def c_type(values: Any) -> str:
+    """The narrowest <stdint.h> type that holds every value."""
+    low, high = int(np.min(values, initial=0)), int(np.max(values, initial=0))
+    for bits in (8, 16):
+        if low >= 0 and high < 1 << bits:
+            return f"uint{bits}_t"
+        if -(1 << bits - 1) <= low and high < 1 << bits - 1:
+            return f"int{bits}_t"
+    return "int32_t" if high < 1 << 31 else "uint32_t"
+
+
+def c_number(value: int) -> str:
+    """An integer constant. The most negative one has no literal of its own in C."""
+    return "INT32_MIN" if value == -(1 << 31) else str(int(value))
+
+
+def c_values(values: Any, indent: int = 4) -> str:
+    """The inside of an initialiser list, wrapped and indented."""
+    margin = " " * indent
+    text = ", ".join(map(c_number, np.ravel(values).tolist()))
+    return textwrap.fill(
+        text, _WIDTH, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False
+    )
+
+
+def c_comment(text: object) -> str:
+    """Text that cannot close or nest a comment, splice lines or form a trigraph."""
+    printable = "".join(c if c.isprintable() else " " for c in str(text))
+    return re.sub(r"\*(?=/)|/(?=\*)|\?(?=\?)", r"\g<0> ", printable).replace("\\", "\\\\")
+
+
+def c_string(text: object) -> str:
+    """A string literal that holds the UTF-8 bytes of the text."""
+    plain = set(range(32, 127)) - set(b'"\\?')
+    return '"' + "".join(chr(b) if b in plain else f"\\{b:03o}" for b in str(text).encode()) + '"'
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("edgesvm.templates", ""),
+        extensions=[_Prefix],
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        c_type=c_type, c_number=c_number, c_values=c_values, c_comment=c_comment, c_string=c_string
+    )
+    return environment
+
+
+def render(template: str, **context: Any) -> str:
+    """Render a file under templates/. `prefix` in the context replaces `name_` and `NAME_`."""
+    return _environment().get_template(template).render(context)

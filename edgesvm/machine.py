@@ -1,0 +1,122 @@
+"""The one float form that every method lowers to. Nothing below it knows a method's name."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from edgesvm.decision import Neighbours, Rule, decide, row_blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Which columns are read, and how: `clip(x[columns] - offset, -reach, reach) * scale`."""
+
+    n_features: int
+    columns: np.ndarray  # (m,) ascending indices into a row
+    offset: np.ndarray  # (m,) in the column's units
+    scale: np.ndarray  # (m,)
+    reach: np.ndarray  # (m,) in the column's units; infinite where nothing is clipped
+
+    @classmethod
+    def weighted(cls, weights: np.ndarray) -> Self:
+        """Multiply each column by its weight, and ignore those of weight zero."""
+        columns = np.flatnonzero(weights)
+        size = len(columns)
+        return cls(
+            len(weights), columns, np.zeros(size), weights[columns].astype(float), np.full(size, np.inf)
+        )
+
+    @classmethod
+    def identity(cls, n_features: int) -> Self:
+        return cls.weighted(np.ones(n_features))
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return np.clip(X[:, self.columns] - self.offset, -self.reach, self.reach) * self.scale
+
+    def take(self, kept: np.ndarray) -> Self:
+        """Only the inputs at the positions `kept`."""
+        return type(self)(
+            self.n_features, self.columns[kept], self.offset[kept], self.scale[kept], self.reach[kept]
+        )
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel, with scikit-learn's meaning of each parameter."""
+
+    kind: Literal["linear", "rbf", "poly", "sigmoid"]
+    gamma: float = 1.0
+    coef0: float = 0.0
+    degree: int = 3
+
+    def __call__(self, dots: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        """Kernel values from dot products and squared distances."""
+        if self.kind == "rbf":
+            return np.exp(-self.gamma * distances)
+        if self.kind == "linear":
+            return dots
+        argument = self.gamma * dots + self.coef0
+        return np.tanh(argument) if self.kind == "sigmoid" else argument**self.degree
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """inputs -> projection -> kernel against each vector -> scores -> decision.
+
+    Under the rules "votes" and "hinge" there is a score for each pair of classes, in the order
+    (0,1), (0,2), ..., (1,2), ..., positive for the first of the pair. Under "largest" there is one a class.
+    Scores are scaled so that a margin of 1 is the SVM's own margin.
+    """
+
+    n_classes: int
+    inputs: Inputs
+    coefficients: np.ndarray  # (scores, vectors), or (scores, dimensions) without vectors; zeros cost nothing
+    biases: np.ndarray  # (scores,)
+    rule: Rule
+    projection: np.ndarray | None = None  # (dimensions, inputs)
+    vectors: np.ndarray | None = None  # (vectors, dimensions); absent when linear
+    kernel: Kernel | None = None
+    neighbours: Neighbours | None = None
+    # (classes,) radii in kernel space. When present each score is one class's sphere, 1 on its surface and
+    # larger inside, and the gate rejects on the largest score.
+    radii: np.ndarray | None = None
+    refinement: np.ndarray | None = None  # (scores, inputs) weights that are folded into the coefficients
+
+    def behind(self, scaler: Inputs) -> Self:
+        """This machine, fitted on `scaler(X)`, as one that takes X. Its own inputs only select and weight."""
+        outer = scaler.take(self.inputs.columns)
+        return replace(self, inputs=replace(outer, scale=outer.scale * self.inputs.scale))
+
+    def embed(self, X: np.ndarray) -> np.ndarray:
+        """Rows in the space where the vectors live: (rows, dimensions)."""
+        scaled = self.inputs(X)
+        return scaled if self.projection is None else scaled @ self.projection.T
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        """(rows, scores)."""
+        return np.concatenate([self._evaluate(X[rows])[0] for rows in self._blocks(X)])
+
+    def decide(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's class index, and its margin over the closest rival."""
+        parts = [
+            decide(self.rule, self.n_classes, *self._evaluate(X[rows]), self.neighbours, one=1.0)
+            for rows in self._blocks(X)
+        ]
+        nearest, margin = zip(*parts, strict=True)
+        return np.concatenate(nearest), np.concatenate(margin)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Each row's class index."""
+        return self.decide(X)[0]
+
+    def _blocks(self, X: np.ndarray) -> list[slice]:
+        return row_blocks(len(X), max(*self.coefficients.shape, X.shape[1]))
+
+    def _evaluate(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        points = self.embed(X)
+        if self.vectors is None or self.kernel is None:
+            return points @ self.coefficients.T + self.biases, None
+        dots = points @ self.vectors.T
+        distances = (points**2).sum(axis=1)[:, None] + (self.vectors**2).sum(axis=1) - 2 * dots
+        return self.kernel(dots, distances) @ self.coefficients.T + self.biases, distances
