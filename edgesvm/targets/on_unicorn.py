@@ -1,0 +1,98 @@
+"""Runs a job in Unicorn. The hooks that count are C: in Python they would be fifty times slower."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+import unicorn
+from cffi import FFI
+from unicorn import arm_const, riscv_const
+from unicorn.unicorn_py3.unicorn import uclib
+
+from edgesvm.targets.cores import ARM
+from edgesvm.targets.host import shared_library
+from edgesvm.targets.image import Job, Trace
+from edgesvm.targets.toolchain import host_compiler, place_support_file
+
+_PAGE = 4096
+_DECLARATIONS = """
+typedef struct {
+    uint64_t instructions, limit;
+    uint32_t lowest_stack, code_start, code_size;
+    int is_thumb, stack_register;
+    const uint8_t *code;
+    void *reg_read, *emu_stop;
+} meter_t;
+int edgesvm_attach(void *engine, void *hook_add, meter_t *meter, int watch_stack);
+"""
+
+
+def emulate(job: Job) -> Trace:
+    image, family = job.image, job.image.core.family
+    engine, registers = _start_engine(job)
+    # The entry returns to a page of its own, just above RAM, where emulation stops.
+    landing = family.ram.end
+    engine.mem_map(landing, _PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
+    is_thumb = family is ARM
+    arguments = (job.input_address, job.output_address, job.stack_top, landing | is_thumb)
+
+    ffi = FFI()
+    ffi.cdef(_DECLARATIONS)
+
+    def address_of(function: Any) -> Any:
+        return ffi.cast("void *", ctypes.cast(function, ctypes.c_void_p).value)
+
+    code = ffi.from_buffer("uint8_t[]", image.code)
+    meter = ffi.new("meter_t *")
+    meter.limit, meter.lowest_stack = job.instruction_limit, job.stack_top
+    meter.code, meter.code_start, meter.code_size = code, family.flash.start, len(image.code)
+    meter.is_thumb, meter.stack_register = is_thumb, registers[2]
+    meter.reg_read, meter.emu_stop = address_of(uclib.uc_reg_read), address_of(uclib.uc_emu_stop)
+
+    outputs = np.empty((len(job.rows), job.output_words), np.int32)
+    instructions = np.empty(len(job.rows), np.int64)
+    blank = bytes(4 * job.output_words)
+    hooks = [place_support_file("unicorn_meter.c", job.folder)]
+    with shared_library(ffi, host_compiler(), hooks, job.folder) as library:
+        if library.edgesvm_attach(
+            address_of(engine._uch), address_of(uclib.uc_hook_add), meter, job.measured
+        ):
+            raise job.failed(0, "Unicorn refused the hooks that count instructions")
+        for index, row in enumerate(job.rows):
+            engine.mem_write(job.input_address, row.tobytes())
+            engine.mem_write(job.output_address, blank)
+            for register, value in zip(registers, arguments, strict=True):
+                engine.reg_write(register, value)
+            meter.instructions = 0
+            try:
+                engine.emu_start(image.entry, landing)
+            except unicorn.UcError as error:
+                if engine.reg_read(meter.stack_register) < job.stack_top - job.stack_room:
+                    raise job.overflowed(index) from None
+                raise job.failed(index, f"the core faulted, {error}") from None
+            if meter.instructions > meter.limit:
+                raise job.stuck(index)
+            if job.stack_top - meter.lowest_stack > job.stack_room:
+                raise job.overflowed(index)
+            outputs[index] = np.frombuffer(engine.mem_read(job.output_address, len(blank)), "<i4")
+            instructions[index] = meter.instructions
+    return Trace(outputs, instructions, job.stack_top - meter.lowest_stack)
+
+
+def _start_engine(job: Job) -> tuple[Any, tuple[int, ...]]:
+    """The engine with the image loaded, and its registers: two arguments, stack, return address."""
+    core = job.image.core
+    if core.family is ARM:
+        engine = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        engine.ctl_set_cpu_model(getattr(arm_const, core.unicorn_cpu))
+        registers = tuple(getattr(arm_const, f"UC_ARM_REG_{name}") for name in ("R0", "R1", "SP", "LR"))
+    else:
+        engine = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
+        engine.ctl_set_cpu_model(getattr(riscv_const, core.unicorn_cpu))
+        registers = tuple(getattr(riscv_const, f"UC_RISCV_REG_{name}") for name in ("A0", "A1", "SP", "RA"))
+    flash, ram = core.family.flash, core.family.ram
+    engine.mem_map(flash.start, flash.size, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
+    engine.mem_map(ram.start, ram.size, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+    engine.mem_write(flash.start, job.image.code)
+    engine.mem_write(ram.start, job.image.variables)
+    return engine, registers

@@ -1,0 +1,49 @@
+"""What is built and run, and what it costs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+
+ENTRY = "edgesvm_entry"
+
+
+@dataclass(frozen=True)
+class Program:
+    """C that defines `void edgesvm_entry(const void *input, int32_t *output)`.
+
+    The output words are zero on entry, and must depend on the input alone. `files` are placed beside the
+    source, and those ending in .c are compiled. `flags` follow the default -O2. Without `libc` the link is
+    freestanding: the compiler's own helpers, memcpy, memmove and memset are all there is.
+    """
+
+    source: str
+    files: Mapping[str, str]
+    output_words: int
+    flags: tuple[str, ...] = ()
+    libc: bool = False
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Bytes of the image whose only root is the entry, and the work of one call, mean and worst observed.
+
+    Instructions run from the entry's first to its return, and include those that an IT block skips.
+    `stack` is the lowest stack pointer seen below the caller's (on Cortex-M55, rounded up to 8 bytes).
+    Only the AVR simulator keeps time, so `cycles` is None elsewhere.
+    """
+
+    flash: int
+    ram: int
+    stack: int
+    instructions: float
+    worst_instructions: int
+    cycles: float | None
+    worst_cycles: int | None
+    outputs: np.ndarray
+    symbols: frozenset[str]
+    compiler: str

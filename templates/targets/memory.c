@@ -1,0 +1,32 @@
+/* Compilers call these even in freestanding code. The linker drops those that nothing calls. */
+#include <stddef.h>
+
+/* Keeps GCC from turning each loop back into a call to the function that holds it. */
+#define PLAIN_LOOP __attribute__((weak, optimize("no-tree-loop-distribute-patterns")))
+
+PLAIN_LOOP void *memset(void *destination, int value, size_t size)
+{
+    unsigned char *to = (unsigned char *)destination;
+    while (size--) *to++ = (unsigned char)value;
+    return destination;
+}
+
+PLAIN_LOOP void *memcpy(void *destination, const void *source, size_t size)
+{
+    unsigned char *to = (unsigned char *)destination;
+    const unsigned char *from = (const unsigned char *)source;
+    while (size--) *to++ = *from++;
+    return destination;
+}
+
+PLAIN_LOOP void *memmove(void *destination, const void *source, size_t size)
+{
+    unsigned char *to = (unsigned char *)destination;
+    const unsigned char *from = (const unsigned char *)source;
+    if (to < from) {
+        while (size--) *to++ = *from++;
+    } else {
+        while (size--) to[size] = from[size];
+    }
+    return destination;
+}
