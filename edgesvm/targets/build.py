@@ -19,7 +19,7 @@ def write_sources(program: Program, folder: Path) -> list[str]:
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
-    return [f"./{name}" for name in files if name.endswith(".c")]
+    return [f"./{name}" for name in files if name.endswith((".c", ".cpp"))]
 
 
 def build(program: Program, core: str, folder: Path, *, compiler: str | None = None) -> Path:
