@@ -1,0 +1,132 @@
+"""Columns of cells to numbers, categories and labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from edgesvm.data.dataset import identity, spelling
+
+# Among words, "none", "NA" and "-" can be real categories. Among numbers they cannot.
+NO_LABEL = frozenset({"", "?", "nan"})
+NO_CATEGORY = NO_LABEL | {"n/a", "null", "#n/a"}
+NO_NUMBER = NO_CATEGORY | {"na", "none", "-", "--", "-nan", "<na>", "#div/0!", "#value!", "#num!", "#ref!"}
+NUMBER = r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)"
+TIMESTAMP = (
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-zA-Z]{3,9})[-/. ]\d{2,4}"
+    r"|[a-zA-Z]{3,9} \d\d?,? \d{4})([T ,].*)?|\d\d?:\d\d(:\d\d)?([.,]\d+)?( ?[aApP][mM])?"
+)
+
+
+def to_column(values: Any) -> pa.Array:
+    """An Arrow array of numbers, booleans or text, from a one-dimensional array or series."""
+    try:
+        column = (
+            values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
+        )
+        if isinstance(column, pa.ChunkedArray):
+            column = column.combine_chunks()
+        return column if is_numeric(column) or pa.types.is_boolean(column.type) else column.cast(pa.string())
+    except (pa.ArrowException, OverflowError):  # Python objects of mixed types
+        return pa.array([None if value is None else str(value) for value in values], pa.string())
+
+
+def is_numeric(column: pa.Array) -> bool:
+    return pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+
+
+def share_matching(column: pa.Array, pattern: str) -> float:
+    """The share of a text column's filled cells that the pattern matches whole."""
+    text = pc.utf8_trim_whitespace(column)
+    filled = text.filter(pc.invert(_is_among(text, NO_NUMBER))).drop_null()
+    return pc.match_substring_regex(filled, f"^({pattern})$").true_count / max(len(filled), 1)
+
+
+def _is_among(text: pa.Array, words: frozenset[str]) -> pa.Array:
+    return pc.is_in(pc.utf8_lower(text), pa.array(sorted(words)))
+
+
+def to_numbers(column: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """float64 values, NaN for gaps and words alike, and the rows that hold words.
+
+    `decimal` is the file's decimal mark. Where no cell settles it (None), "1,234" is not taken as a number.
+    """
+    no_words = np.empty(0, np.intp)
+    if column.type != pa.string() or (decimal != "," and _parses(column[:64])):
+        try:
+            return _floats(column), no_words
+        except pa.ArrowInvalid:
+            pass
+    distinct = column.dictionary_encode(null_encoding="encode")
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(distinct.dictionary, "NFKC")))
+    text = pc.fill_null(pc.replace_substring(text, "\N{MINUS SIGN}", "-"), "")
+    gap = _is_among(text, NO_NUMBER)
+    marks = {".": ", '", ",": ". '", None: " '"}[decimal]
+    grouped = pc.match_substring_regex(text, rf"^[+-]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([.,]\d+)?$")
+    if grouped.true_count:
+        text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{marks}]", ""), text)
+    if decimal == ",":  # a point that is left is neither a decimal nor a thousands mark
+        text = pc.replace_substring(pc.replace_substring(text, ".", "!"), ",", ".")
+    number = pc.match_substring_regex(text, f"^{NUMBER}$")
+    word = pc.invert(pc.or_(number, gap)).to_numpy(zero_copy_only=False)
+    rows = distinct.indices.to_numpy()
+    return _floats(pc.if_else(number, text, None))[rows], np.flatnonzero(word[rows])
+
+
+def _floats(column: pa.Array) -> np.ndarray:
+    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _parses(column: pa.Array) -> bool:
+    """A failing cast is slow, so a few cells are tried first."""
+    try:
+        column.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+@dataclass(frozen=True)
+class Categories:
+    names: list[str]  # sorted by identity, each in its most common spelling
+    codes: np.ndarray  # index into names, -1 for a gap
+    merged: list[str]  # spellings that differed from a name in letter case only
+
+
+def to_categories(column: pa.Array, gaps: frozenset[str] = NO_CATEGORY) -> Categories:
+    distinct = column.dictionary_encode(null_encoding="encode")
+    rows = distinct.indices.to_numpy()
+    spellings = ["" if value is None else spelling(value) for value in distinct.dictionary.to_pylist()]
+    keys = [identity(text) for text in spellings]
+    common: dict[str, str] = {}
+    for index in np.argsort(-np.bincount(rows, minlength=len(keys)), kind="stable"):
+        if keys[index] not in gaps:
+            common.setdefault(keys[index], spellings[index])
+    code_of = {key: code for code, key in enumerate(sorted(common))}
+    return Categories(
+        [common[key] for key in code_of],
+        np.array([code_of.get(key, -1) for key in keys], np.intp)[rows],
+        sorted({text for text, key in zip(spellings, keys, strict=True) if common.get(key, text) != text}),
+    )
+
+
+def to_labels(column: pa.Array) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Labels as int64, bool or str; which rows have one; and notes."""
+    if pa.types.is_boolean(column.type):
+        present = column.is_valid().to_numpy(zero_copy_only=False)
+        return pc.fill_null(column, False).to_numpy(zero_copy_only=False), present, []
+    if pa.types.is_floating(column.type):
+        numbers = column.to_numpy(zero_copy_only=False)
+        column = pa.array(numbers.astype(str))  # the shortest spelling at the column's own precision
+    found = to_categories(column, NO_CATEGORY | {"na"})
+    whole = all(name.removeprefix("-").isdecimal() and len(name) < 19 for name in found.names)
+    if whole and found.names:
+        names = np.array([*map(int, found.names), 0], np.int64)
+    else:
+        found = to_categories(column, NO_LABEL)
+        names = np.array([*found.names, ""])
+    merged = ", ".join(map(repr, found.merged[:8]))
+    notes = [f"Labels that differ only in letter case are one class: {merged} joined the usual spelling."]
+    return names[found.codes], found.codes >= 0, notes if merged else []

@@ -1,0 +1,79 @@
+"""A later table to X, read the way that the training table was."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from edgesvm.data.cells import Categories, to_categories
+from edgesvm.data.dataset import label_indices
+from edgesvm.data.schema import Feature, Schema, as_float32, counted, listed
+from edgesvm.data.sheet import Sheet, memory_sheet
+from edgesvm.errors import DataError
+
+
+def encode_cells(X: Any, schema: Schema) -> np.ndarray:
+    return encode_sheet(match_columns(memory_sheet(X), schema), schema)[0]
+
+
+def match_columns(sheet: Sheet, schema: Schema) -> Sheet:
+    """The sheet, with a column for each that the model reads. Where either lacks names, order decides."""
+    needed = list(dict.fromkeys(feature.column for feature in schema.features))
+    missing = [name for name in needed if sheet.find(name) is None]
+    if sheet.sparse and all(name[:1] == "f" and name[1:].isdecimal() for name in missing):
+        return replace(sheet, columns=sheet.columns | dict.fromkeys(missing, pa.array(np.zeros(len(sheet)))))
+    if sheet.has_header and (schema.has_header or len(missing) < len(needed)):
+        if missing:
+            raise DataError(
+                f"{sheet.source} lacks {counted(len(missing), 'column')} that the model reads: "
+                f"{listed(missing)}. It has {listed(sheet.columns)}. Add or rename columns to match."
+            )
+        return sheet
+    unlabelled = [name for name in schema.columns if name != schema.label]
+    labelled = [*needed, schema.label or "label"]
+    orders = [
+        list(order) for order in (schema.columns, unlabelled, needed) if len(order) == len(sheet.columns)
+    ]
+    if len(labelled) == len(sheet.columns) and (not orders or not schema.label):
+        orders = orders or [labelled]
+    if not orders:
+        raise DataError(
+            f"{sheet.source} has {counted(len(sheet.columns), 'column')}, to be matched by position, but the "
+            f"model reads {len(needed)}: {listed(needed)}. Give those, or the training table's columns."
+        )
+    notes = sheet.notes
+    if sheet.has_header or schema.has_header:
+        notes += (f"{sheet.source}: columns were matched by position, as only one of the tables names them.",)
+    return replace(sheet.renamed(orders[0]), notes=notes)
+
+
+def encode_sheet(sheet: Sheet, schema: Schema) -> tuple[np.ndarray, list[str]]:
+    """float32 X and notes, from a sheet whose columns have been matched."""
+    X = np.empty((len(sheet), len(schema.features)), np.float32)
+    notes, start = [], 0
+    for column, members in groupby(schema.features, lambda feature: feature.column):
+        features = list(members)
+        name = sheet.require(column, "the model")
+        part = X[:, start : start + len(features)]
+        start += len(features)
+        if features[0].category is None:
+            part[:] = as_float32(sheet.numbers(name))[:, None]
+        elif unseen := write_indicators(part, to_categories(sheet.columns[name]), features):
+            notes.append(f"{sheet.source}: {name!r} holds {listed(unseen)}, which training never saw.")
+    return X, notes
+
+
+def write_indicators(out: np.ndarray, found: Categories, features: Sequence[Feature]) -> list[str]:
+    """Fill `out` with a text column's indicators, and return the categories that the features lack."""
+    known = [feature.category for feature in features] + [f.otherwise for f in features if f.otherwise]
+    positions = label_indices(found.names, known)
+    table = np.full((len(positions) + 1, len(features)), np.nan, np.float32)  # the last row is for gaps
+    table[:-1] = positions[:, None] == np.arange(len(features))
+    # A fill would turn NaN into the usual category, and a new category must stay unknown.
+    table[:-1][positions < 0] = np.nan if features[0].fill is None else np.inf
+    for start in range(0, len(out), 1 << 14):
+        out[start : start + (1 << 14)] = table[found.codes[start : start + (1 << 14)]]
+    return [name for name, position in zip(found.names, positions, strict=True) if position < 0]

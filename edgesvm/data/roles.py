@@ -1,0 +1,88 @@
+"""Telling measurements from columns that only say when, or which, a row is."""
+
+import re
+
+import numpy as np
+
+_TIME_UNIT = (
+    r"(s|secs?|seconds?|ms|msec|millis|milliseconds?|[uµμ]s|usec|micros|microseconds?|ns|nanoseconds?)"
+)
+_TIME = re.compile(
+    rf"((elapsed|rel|relative|sample|unix|epoch|utc|local|log|host|device) )?"
+    rf"(t|ts|time|zeit|time ?stamp|date|date ?time|epoch|elapsed|uptime|ticks?|x value)"
+    rf"( ?(in )?(?P<unit>{_TIME_UNIT})| utc)?|(?P<bare>seconds|secs?|ms|millis|milliseconds|micros)"
+)
+_INDEX = re.compile(
+    r"|n|i|no|nr|id|idx|index|udi|uid|seq|sequence|counter|unnamed \d+|column 1"
+    r"|(row|line|sample|record|frame|packet|serial)( ?(id|no|nr|num|number|index|count|counter))?"
+)
+_SECONDS = {"s": 1.0, "ms": 1e-3, "mil": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "mic": 1e-6, "n": 1e-9}
+
+
+def words(name: str) -> str:
+    """A column's name as lower-case words: "motorID" and "Motor_id" are both "motor id"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def is_time_name(name: str) -> bool:
+    return bool(_TIME.fullmatch(words(name)))
+
+
+def time_unit(name: str) -> float | None:
+    """Seconds in the unit that a time column's name states."""
+    found = _TIME.fullmatch(words(name))
+    unit = (found["unit"] or found["bare"] or "") if found else ""
+    return next((seconds for prefix, seconds in _SECONDS.items() if unit.startswith(prefix)), None)
+
+
+def is_label_name(name: str) -> bool:
+    return bool({"label", "labels", "class", "target"} & set(words(name).split()))
+
+
+def bookkeeping(name: str, values: np.ndarray, *, named: bool) -> str | None:
+    """Why a column of numbers is not a measurement, or None if it is one.
+
+    A name alone seldom decides: `T` may be a temperature, `time` a duration and `id` a d-axis current.
+    """
+    values = values[np.isfinite(values)]
+    if len(values) < 3:
+        return None
+    title, steps = words(name), np.diff(values)
+    rising = np.mean(steps > 0) >= 0.9  # not every step: files that were joined start again
+    ordered = np.mean(steps >= 0) >= 0.98 and np.mean(steps > 0) >= 0.02
+    epoch = any(1e9 * unit <= values.min() and values.max() < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    if is_time_name(name):
+        if title == "t":  # a temperature can rise for long, but not in equal steps
+            is_time = rising and _is_even(steps, 0.25)
+        else:
+            is_time = (
+                rising or ordered or epoch or "stamp" in title or "date" in title or _is_distinct(values)
+            )
+        if is_time:
+            return "a timestamp"
+    if epoch and (rising or ordered or re.search(r"time|date|\bat$", title)):
+        return "a timestamp"
+    whole = bool((values == np.rint(values)).all())
+    if whole and _INDEX.fullmatch(title) and (rising or (len(title) != 1 and _is_distinct(values))):
+        return "a row number"
+    if (
+        whole
+        and re.search(r". (id|uid|serial)$", title)
+        and not re.search(r"current|ref|mean|rms|max", title)
+    ):
+        return "an identifier"
+    if len(values) >= 20 and rising:
+        if whole and np.mean(steps == 1) >= 0.9:
+            return "a row number"
+        if not named and name == "f1" and _is_even(steps, 0.25):
+            return "a timestamp or row number, rising in equal steps"
+    return None
+
+
+def _is_distinct(values: np.ndarray) -> bool:
+    return len(np.unique(values)) >= 0.98 * len(values)
+
+
+def _is_even(steps: np.ndarray, tolerance: float) -> bool:
+    usual = np.median(steps)
+    return bool(np.mean(np.abs(steps - usual) <= tolerance * usual) >= 0.9)

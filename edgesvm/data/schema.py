@@ -1,0 +1,137 @@
+"""What each input of a model is, and how a later table is read the same way as the training one."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from edgesvm.errors import DataError
+
+MAX_FEATURES = 32_767
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of X, which is one element of the header's `x[]`."""
+
+    name: str
+    column: str
+    category: str | None = None  # the feature is 1 where the column holds this text, else 0
+    fill: float | None = None  # stands in for NaN; without one, NaN is unknown
+    whole: bool = False  # every training value was an integer that fits int32
+    otherwise: str | None = None  # in a column of two categories, the one that 0 stands for
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[Feature, ...]
+    label: str | None = None
+    group: str | None = None
+    columns: tuple[str, ...] = ()  # all of the training table's, in order: the key to a file with no header
+    left_out: tuple[tuple[str, str], ...] = ()  # (column, reason)
+    has_header: bool = True
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @cached_property
+    def fills(self) -> np.ndarray:
+        """float32 (d,): each feature's fill, NaN where it has none."""
+        return np.array([np.nan if f.fill is None else f.fill for f in self.features], np.float32)
+
+    def filled(self, X: np.ndarray) -> np.ndarray:
+        """X with NaN replaced where the feature has a fill; X itself when none has."""
+        return X if np.isnan(self.fills).all() else np.where(np.isnan(X), self.fills, X)
+
+    def encode(self, X: Any) -> np.ndarray:
+        """float32 (n, d) from an array, a list of rows, one row, or a frame whose columns match by name."""
+        if type(X) is not np.ndarray:
+            if hasattr(X, "iloc"):
+                return self._encode_cells(X)
+            X = as_array(X)
+        if X.ndim == 1:
+            X = X.reshape(-1, len(self.features)) if X.size == 0 else X[None]
+        if X.ndim == 2 and X.dtype.kind not in "fiub":
+            return self._encode_cells(X)
+        if X.ndim != 2 or X.shape[1] != len(self.features):
+            raise DataError(
+                f"The model takes rows of {len(self.features)} features, but X has shape {X.shape}. "
+                f"Give the features in the training order: {listed(self.names)}."
+            )
+        return X if X.dtype == np.float32 else as_float32(X)
+
+    def _encode_cells(self, X: Any) -> np.ndarray:
+        from edgesvm.data.encoding import encode_cells  # arrays should not pay for importing Arrow
+
+        return encode_cells(X, self)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "label": self.label,
+            "group": self.group,
+            "has_header": self.has_header,
+            "features": [asdict(feature) for feature in self.features],
+            "columns": list(self.columns),
+            "left_out": [list(pair) for pair in self.left_out],
+        }
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Schema":
+        """The inverse of `to_json`. Anything else raises DataError."""
+        try:
+            schema = cls(
+                tuple(Feature(**feature) for feature in fields["features"]),
+                fields["label"],
+                fields["group"],
+                tuple(fields["columns"]),
+                tuple((column, reason) for column, reason in fields["left_out"]),
+                fields["has_header"],
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise DataError(f"The description of the model's inputs is damaged: {error!r}.") from error
+        if not schema._is_sound():
+            raise DataError("The description of the model's inputs is damaged: a field has a wrong value.")
+        return schema
+
+    def _is_sound(self) -> bool:
+        texts = [*self.columns, *(text for pair in self.left_out for text in pair)]
+        optional = [self.label, self.group]
+        for feature in self.features:
+            texts += [feature.name, feature.column]
+            optional += [feature.category, feature.otherwise]
+        fills = [feature.fill for feature in self.features if feature.fill is not None]
+        return (
+            0 < len(self.features) <= MAX_FEATURES
+            and all(isinstance(text, str) for text in texts)
+            and all(isinstance(text, str | None) for text in optional)
+            and all(isinstance(fill, int | float) and abs(fill) <= FLOAT32_MAX for fill in fills)
+            and all(isinstance(flag, bool) for flag in [self.has_header, *(f.whole for f in self.features)])
+        )
+
+
+def as_array(X: Any) -> np.ndarray:
+    """An array from nested lists or a SciPy sparse matrix."""
+    try:
+        return np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+    except ValueError as error:
+        raise DataError("The rows of X differ in length. Give every row the same features.") from error
+
+
+def as_float32(values: np.ndarray) -> np.ndarray:
+    """Values beyond float32 become infinite, as they do in C."""
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)
+
+
+def listed(items: Any, most: int = 8) -> str:
+    """The first few items, quoted, for a message."""
+    items = [str(item) for item in items]
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(repr(item[:60]) for item in items[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

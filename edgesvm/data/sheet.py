@@ -1,0 +1,145 @@
+"""A table's cells before anything is decided about them, with the place that each came from."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from edgesvm.data.cells import to_column, to_numbers
+from edgesvm.data.schema import MAX_FEATURES, as_array, listed
+from edgesvm.errors import DataError
+
+LABEL_NAMES = ("label", "class", "target")
+MAX_CELLS = 2**30
+
+
+def name_key(name: str) -> str:
+    """Equal for column names that differ in letter case, spaces or underscores."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def numbered_names(count: int) -> list[str]:
+    return [f"f{number}" for number in range(1, count + 1)]
+
+
+def check_size(source: str, rows: int, width: int) -> None:
+    if width > MAX_FEATURES + 2:  # a label and a group may stand beside them
+        raise DataError(f"{source} has {width:,} columns; the limit is {MAX_FEATURES:,} features. Use fewer.")
+    if rows * width > MAX_CELLS:
+        raise DataError(f"{source} has more than {MAX_CELLS:,} cells, which is the limit. Use fewer rows.")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    source: str
+    columns: dict[str, pa.Array]
+    has_header: bool = True
+    lines: np.ndarray | None = None  # each row's line in a text file
+    decimal: str | None = "."
+    sparse: bool = False  # an absent column holds zeros
+    notes: tuple[str, ...] = field(default=())
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, " + (f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}")
+
+    @cached_property
+    def _names_by_key(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.columns:
+            names.setdefault(name_key(name), []).append(name)
+        return names
+
+    def find(self, name: str) -> str | None:
+        """This sheet's spelling of a column's name."""
+        if name in self.columns:
+            return name
+        alike = self._names_by_key.get(name_key(name), [])
+        if len(alike) > 1:
+            raise DataError(f"{self.source}: {name!r} could be any of {listed(alike)}. Rename all but one.")
+        return alike[0] if alike else None
+
+    def require(self, wanted: str | int, option: str) -> str:
+        """The column that an option names, or gives by its number from 1."""
+        wanted = str(wanted).strip()
+        if (name := self.find(wanted)) is not None:
+            return name
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(self.columns):
+            return list(self.columns)[int(wanted) - 1]
+        raise DataError(
+            f"{self.source} has no column {wanted!r}. Give {option} one of {listed(self.columns, 20)}, "
+            f"or a number from 1 to {len(self.columns)}."
+        )
+
+    def named_label(self) -> str | None:
+        return next(filter(None, map(self.find, LABEL_NAMES)), None)
+
+    def numbers(self, name: str, remedy: str = "Correct or empty the cell.") -> np.ndarray:
+        values, words = to_numbers(self.columns[name], self.decimal)
+        if len(words):
+            raise self.not_a_number(name, words[0], remedy)
+        return values
+
+    def not_a_number(self, name: str, row: int, remedy: str) -> DataError:
+        cell = self.columns[name][row].as_py().strip()
+        if re.fullmatch(r"[+-]?\d+[.,][\d.,]+", cell):
+            problem = "has a mark that could be for decimals or thousands"
+            remedy = "Save the file with one decimal mark and no thousands separator."
+        else:
+            problem = "is not a number"
+        return DataError(f"{self.place(row)}, column {name!r}: {cell[:60]!r} {problem}. {remedy}")
+
+    def renamed(self, names: Sequence[str]) -> "Sheet":
+        return replace(self, columns=dict(zip(names, self.columns.values(), strict=True)))
+
+
+def build_sheet(source: str, names: Sequence[str] | None, columns: Sequence[Any], **details: Any) -> Sheet:
+    """A sheet of these columns, less those that have neither a name nor a value."""
+    check_size(source, len(columns[0]) if len(columns) else 0, len(columns))
+    arrays = [to_column(column) for column in columns]
+    given = [""] * len(arrays) if names is None else [" ".join(name.split()) for name in names]
+    kept = [index for index, name in enumerate(given) if name or not _is_blank(arrays[index])]
+    if names is None and kept:  # a column's position is all that identifies it, so inner ones stay
+        kept = list(range(kept[0], kept[-1] + 1))
+    titles = numbered_names(len(kept)) if names is None else [given[i] or f"column {i + 1}" for i in kept]
+    if repeated := [name for name, count in Counter(titles).items() if count > 1]:
+        raise DataError(
+            f"{source} has more than one column named {listed(repeated)}. Give each its own name."
+        )
+    named = {title: arrays[index] for title, index in zip(titles, kept, strict=True)}
+    return Sheet(source, named, has_header=names is not None, **details)
+
+
+def _is_blank(column: pa.Array) -> bool:
+    if column.type != pa.string() or len(column) == 0 or (column[0].as_py() or "").strip():
+        return False
+    return not any((cell or "").strip() for cell in column.unique().to_pylist())
+
+
+def memory_sheet(X: Any, names: Sequence[str] | None = None) -> Sheet:
+    """A sheet from a pandas frame, one row as a series, or a two-dimensional array."""
+    if hasattr(X, "iloc"):
+        frame = X if X.ndim == 2 else X.to_frame().T
+        columns = [column for _, column in frame.items()]
+        if names is None and list(frame.columns) != list(range(len(columns))):
+            names = list(frame.columns)
+    else:
+        array = as_array(X)
+        if array.ndim != 2 or array.dtype.kind == "c":
+            raise DataError(
+                f"X must be real values in rows and columns, but is {array.dtype} of shape {array.shape}. "
+                "For a single feature, use X.reshape(-1, 1)."
+            )
+        check_size("X", *array.shape)
+        columns = list(array.T)
+    if names is not None and len(names) != len(columns):
+        raise DataError(f"X has {len(columns)} columns but {len(names)} feature names. Give one name each.")
+    return build_sheet("X", None if names is None else [str(name) for name in names], columns)

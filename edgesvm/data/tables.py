@@ -1,0 +1,240 @@
+"""Tables of features, from files or from Python, to a Dataset."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from edgesvm.data.cells import Categories, to_categories, to_column, to_labels, to_numbers
+from edgesvm.data.dataset import MAX_CLASSES, Dataset
+from edgesvm.data.encoding import encode_sheet, match_columns
+from edgesvm.data.formats import Paths, as_paths, read_sheet
+from edgesvm.data.learning import Column, build_features, joined_text, read_column, usable_rows
+from edgesvm.data.schema import Schema, counted, listed
+from edgesvm.data.sheet import Sheet, memory_sheet
+from edgesvm.errors import DataError
+
+
+def read_training_tables(
+    paths: Paths,
+    *,
+    label: str | int | None = None,
+    group: str | int | None = None,
+    drop: Sequence[str | int] = (),
+    unlabelled: bool = False,
+) -> Dataset:
+    """The rows of all the files, which must have the same columns. Columns go by name, or number from 1."""
+    sheets = _aligned([read_sheet(path) for path in as_paths(paths)])
+    first, notes = sheets[0], []
+    group_name = None if group is None else first.require(group, "--group")
+    dropped = [first.require(name, "--drop") for name in drop]
+    label_name = first.named_label() if label is None else first.require(label, "--label")
+    if label is None and label_name in (group_name, *dropped):
+        label_name = None
+    if label_name is not None and label_name in (group_name, *dropped):
+        raise DataError(f"{label_name!r} is the label, so it cannot also be given to --group or --drop.")
+    if label_name is None and not unlabelled:
+        label_name = _last_column(sheets, [group_name, *dropped])
+        notes.append(f"The label is the last column, {label_name!r}; --label picks another.")
+    labels = None if label_name is None else joined_text(sheets, label_name)
+    if unlabelled and labels is not None and len(classes := to_categories(labels).names) > 1:
+        notes.append(f"Every row counts as normal, though {label_name!r} holds {listed(classes)}.")
+    outline = Schema(
+        (), label_name, group_name, left_out=tuple((name, "named by --drop") for name in dropped)
+    )
+    groups = None if group_name is None else joined_text(sheets, group_name)
+    return _learn(sheets, outline, None if unlabelled else labels, groups, notes, screen=True)
+
+
+def from_memory(
+    X: Any, y: Any = None, groups: Any = None, feature_names: Sequence[str] | None = None
+) -> Dataset:
+    """A frame is treated as a file would be. An array of numbers keeps every column."""
+    sheet = memory_sheet(X, feature_names)
+    if len(sheet) == 0:
+        raise DataError("X is empty. Give at least one row and one column.")
+    is_frame = hasattr(X, "iloc")
+
+    def own_column(values: Any) -> str | None:
+        name = getattr(values, "name", None)
+        return name if is_frame and isinstance(name, str) else None
+
+    label = own_column(y) or (sheet.named_label() if is_frame and y is None else None)
+    outline = Schema((), label, own_column(groups))
+    labels = None if y is None else one_per_row(y, "y", len(sheet))
+    codes = None if groups is None else one_per_row(groups, "groups", len(sheet))
+    return _learn([sheet], outline, labels, codes, [], screen=is_frame)
+
+
+def one_per_row(values: Any, name: str, rows: int) -> pa.Array:
+    shape = np.shape(values)
+    if shape not in ((rows,), (rows, 1)):
+        raise DataError(f"{name} has shape {shape}, where {rows:,} values are needed: one for each input.")
+    return to_column(values if len(shape) == 1 else np.asarray(values)[:, 0])
+
+
+def read_tables(
+    paths: Paths, schema: Schema, *, label: str | int | None = None, group: str | int | None = None
+) -> Dataset:
+    """Every row of the files, for prediction. `labelled` marks the rows with a label when some have none."""
+    known = [*schema.columns, *(feature.column for feature in schema.features)]
+    parts, labels, groups, notes = [], [], [], []
+    for path in as_paths(paths):
+        sheet = match_columns(read_sheet(path, known), schema)
+        X, unseen = encode_sheet(sheet, schema)
+        parts.append(X)
+        notes += [*sheet.notes, *unseen]
+        label_name = _later_label(sheet, schema) if label is None else sheet.require(label, "--label")
+        group_name = sheet.find(schema.group or "") if group is None else sheet.require(group, "--group")
+        labels.append(sheet.columns[label_name] if label_name else pa.nulls(len(sheet)))
+        groups.append(sheet.columns[group_name] if group_name else pa.nulls(len(sheet)))
+    y, labelled, label_notes = to_labels(_as_text(labels))
+    codes = to_categories(_as_text(groups), frozenset({""})).codes
+    if labelled.any() and not labelled.all():
+        notes.append(f"{counted((~labelled).sum(), 'row')} without a label can be predicted but not scored.")
+    return Dataset(
+        parts[0] if len(parts) == 1 else np.concatenate(parts),
+        y if labelled.any() else None,
+        np.unique(codes, return_inverse=True)[1] if codes.max() >= 0 else None,
+        schema,
+        (*notes, *label_notes),
+        grouping=f"the values of {group_name!r}" if group_name else "",
+        labelled=labelled if labelled.any() and not labelled.all() else None,
+    )
+
+
+def _as_text(parts: list[pa.Array]) -> pa.Array:
+    return pa.concat_arrays([part.cast(pa.string()) for part in parts])
+
+
+def _later_label(sheet: Sheet, schema: Schema) -> str | None:
+    if schema.label is not None and (name := sheet.find(schema.label)):
+        return name
+    name = sheet.named_label()
+    return None if name in {sheet.find(column) for column in schema.columns} else name
+
+
+def _aligned(sheets: list[Sheet]) -> list[Sheet]:
+    """The sheets, with the first one's column names."""
+    first = max(sheets, key=lambda sheet: len(sheet.columns)) if sheets[0].sparse else sheets[0]
+    aligned = []
+    for sheet in sheets:
+        if sheet.has_header != first.has_header and len(sheet.columns) == len(first.columns):
+            sheet = sheet.renamed(list(first.columns))
+        found = {name: sheet.find(name) for name in first.columns}
+        odd = [name for name, own in found.items() if own is None and not sheet.sparse]
+        if odd := odd + sorted(set(sheet.columns) - set(found.values())):
+            raise DataError(
+                f"{first.source} and {sheet.source} differ in their columns: only one has {listed(odd)}. "
+                "Train on files that have the same columns."
+            )
+        zeros = pa.array(np.zeros(len(sheet)))
+        aligned.append(
+            replace(sheet, columns={name: sheet.columns.get(own or "", zeros) for name, own in found.items()})
+        )
+    return aligned
+
+
+def _last_column(sheets: Sequence[Sheet], taken: Sequence[str | None]) -> str:
+    """The last column that holds anything, provided that it can be a label."""
+    for name in reversed(sheets[0].columns):
+        if name in taken:
+            continue
+        column = joined_text(sheets, name)
+        found = to_categories(column)
+        if not found.names:
+            continue
+        values, words = to_numbers(column, sheets[0].decimal)
+        count, rows = len(found.names), int((found.codes >= 0).sum())
+        fractional = len(words) == 0 and bool(np.any(values[np.isfinite(values)] % 1))
+        if count > (20 if fractional else MAX_CLASSES) or (count > 4 and 2 * count > rows):
+            raise DataError(
+                f"{sheets[0].source}: the last column, {name!r}, has {count:,} different values in {rows:,} rows, "
+                "so it is not a label. Name the label column with --label, use --one-class if every row is "
+                "healthy, or --window if the rows are raw samples."
+            )
+        return name
+    raise DataError(f"{sheets[0].source} has no column left to be the label. Name one with --label.")
+
+
+def check_classes(y: np.ndarray) -> None:
+    if (count := len(np.unique(y))) > MAX_CLASSES:
+        raise DataError(
+            f"The label has {count:,} different values; the limit is {MAX_CLASSES} classes. "
+            "If it is a measurement, name the right column with --label, or use --one-class."
+        )
+
+
+def _learn(
+    sheets: Sequence[Sheet],
+    outline: Schema,
+    labels: pa.Array | None,
+    groups: pa.Array | None,
+    notes: list[str],
+    *,
+    screen: bool,
+) -> Dataset:
+    """`outline` names the label, the group and the columns that the user left out."""
+    first = sheets[0]
+    y, labelled, label_notes = (
+        (None, np.ones(sum(map(len, sheets)), bool), []) if labels is None else to_labels(labels)
+    )
+    if y is not None:
+        check_classes(y[labelled])
+    left_out, columns = dict(outline.left_out), []
+    for name in first.columns:
+        if name not in (outline.label, outline.group) and name not in left_out:
+            column = read_column(sheets, name, y, screen=screen)
+            if isinstance(column, str):
+                left_out[name] = column
+            else:
+                columns.append(column)
+    rows, gappy, row_notes = usable_rows(columns, labelled)
+    column_notes = _column_notes(columns, left_out, gappy)
+    if not columns or not rows.any():
+        raise DataError(
+            f"{first.source} has no {'row' if columns else 'column'} to learn from. "
+            + " ".join([*column_notes, *row_notes, "A table needs columns of measurements beside its label."])
+        )
+    X, features = build_features(columns, rows, gappy)
+    schema = replace(
+        outline,
+        features=features,
+        columns=tuple(first.columns),
+        left_out=tuple(left_out.items()),
+        has_header=first.has_header,
+    )
+    codes, grouping = None, ""
+    if groups is not None:
+        codes = np.unique(to_categories(groups, frozenset()).codes[rows], return_inverse=True)[1]
+        grouping = f"the values of {outline.group!r}" if outline.group else "the given groups"
+    every_note = [
+        *(note for sheet in sheets for note in sheet.notes),
+        *notes,
+        *label_notes,
+        *column_notes,
+        *row_notes,
+    ]
+    return Dataset(X, None if y is None else y[rows], codes, schema, tuple(every_note), grouping=grouping)
+
+
+def _column_notes(columns: Sequence[Column], left_out: dict[str, str], gappy: set[str]) -> list[str]:
+    by_reason = defaultdict(list)
+    for name, reason in left_out.items():
+        by_reason[reason].append(name)
+    notes = [f"Left out {listed(names, 20)}: {reason}." for reason, names in by_reason.items()]
+    if text := [column.name for column in columns if isinstance(column.values, Categories)]:
+        notes.append(f"Text in {listed(text)} became inputs of 1 or 0, one for each category.")
+    if gaps := [column.name for column in columns if column.name in gappy]:
+        notes.append(
+            f"Gaps in {listed(gaps)} take the column's median or usual category, in Python and in the header."
+        )
+    if blurred := [column.name for column in columns if column.blurred]:
+        notes.append(
+            f"The header takes float32, which loses most of the variation in {listed(blurred)}. "
+            "Subtract the constant part first."
+        )
+    return notes

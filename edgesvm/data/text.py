@@ -1,0 +1,152 @@
+"""Delimited text, read a block at a time."""
+
+import csv
+import gzip
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, cast
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from edgesvm.data.layout import Layout, Row, find_layout, find_separator, is_comment, split_lines
+from edgesvm.data.schema import counted
+from edgesvm.data.sheet import Sheet, build_sheet, check_size
+from edgesvm.errors import DataError
+
+BLOCK_CHARACTERS = 1 << 21
+MAX_BYTES = 1 << 31
+_HEAD_LINES = 1000
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_IRREGULAR = re.compile(r"\n[ \t]*[#%/;,|\r\n]|\n\t\t")
+
+Block = tuple[list[pa.Array], np.ndarray]  # columns of text, and the line of each row
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    return cast(IO[bytes], gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def open_text(path: Path, *, whole: bool) -> IO[str]:
+    """The file as text. Its encoding is judged from all of it, or from its start to keep memory flat."""
+    with open_bytes(path) as stream:
+        raw = stream.read(MAX_BYTES + 1 if whole else BLOCK_CHARACTERS)
+    if len(raw) > MAX_BYTES:
+        raise DataError(f"{path} holds more than 2 GB of text, which is the limit. Use fewer rows.")
+    match = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise DataError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
+    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return io.TextIOWrapper(io.BytesIO(raw) if whole else open_bytes(path), encoding, errors="replace")
+
+
+class DelimitedText:
+    """The layout of a text table, and then its rows."""
+
+    def __init__(self, source: str, stream: IO[str], known: Collection[str] = ()) -> None:
+        self.source, self._stream = source, stream
+        head = stream.readlines(BLOCK_CHARACTERS)
+        head += islice(stream, max(0, 8 - len(head)))
+        if any("\0" in line for line in head[:2]):
+            raise DataError(f"{source} is not a text table. Save it as CSV, xlsx, Parquet or NPZ.")
+        self._separator = find_separator(head[:_HEAD_LINES])
+        reader = split_lines(head[:_HEAD_LINES], self._separator)
+        rows, ends = [], [0]
+        for row in reader:
+            check_size(source, 1, len(row))
+            rows.append(row)
+            ends.append(reader.line_num)
+        self.layout = require_layout(source, rows, self._separator, known)
+        self.preamble = head[: ends[self.layout.start]]
+        self._pending = head[len(self.preamble) :]
+
+    def blocks(self) -> Iterator[Block]:
+        done = len(self.preamble)
+        lines = self._pending
+        while lines:
+            if (columns := self._regular_columns(lines)) is not None:
+                yield columns, np.arange(done + 1, done + len(lines) + 1)
+                done += len(lines)
+                lines = self._stream.readlines(BLOCK_CHARACTERS)
+                continue
+            reader = split_lines(chain(lines, self._stream), self._separator)  # a quoted cell may run on
+            numbered, start = [], 0
+            try:
+                while start < len(lines):
+                    numbered.append((done + start + 1, next(reader)))
+                    start = reader.line_num
+            except csv.Error as error:
+                raise _open_quote(self.source, done + start + 1) from error
+            done += start
+            lines = self._stream.readlines(BLOCK_CHARACTERS)
+            yield squared(self.source, numbered, self.layout, ends_file=not lines)
+
+    def _regular_columns(self, lines: list[str]) -> list[pa.Array] | None:
+        """Arrow's faster reader takes a block that has no quotes, comments, empty or ragged rows."""
+        text = "".join(lines)
+        if self._separator == " " or '"' in text or _IRREGULAR.search("\n" + text):
+            return None
+        names, data = [str(column) for column in range(self.layout.width)], text.encode()
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(data),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+                pyarrow.csv.ParseOptions(delimiter=self._separator),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            return None
+        return [column.combine_chunks() for column in table.columns] if len(table) == len(lines) else None
+
+
+def require_layout(source: str, rows: list[Row], separator: str, known: Collection[str]) -> Layout:
+    layout = find_layout(rows[:_HEAD_LINES], separator, known)
+    if layout is None:
+        raise DataError(f"{source} has no rows of data. Check that it is the right file and was saved whole.")
+    return layout
+
+
+def _open_quote(source: str, line: int) -> DataError:
+    return DataError(f"{source}, line {line}: a quote opens and does not close. Close or remove it.")
+
+
+def squared(source: str, numbered: list[tuple[int, Row]], layout: Layout, *, ends_file: bool) -> Block:
+    """Rows as columns, without empty rows and comments. A logger may stop in the middle of its last line."""
+    kept = [(line, row) for line, row in numbered if "".join(row).strip() and not is_comment(row)]
+    for line, row in kept:
+        if row[-1].endswith("\n") and ends_file and line == kept[-1][0]:
+            raise _open_quote(source, line)
+        if len(row) == layout.width:
+            continue
+        cut_short = ends_file and line == kept[-1][0]
+        if "".join(row[layout.width :]).strip() or (len(row) < layout.needed and not cut_short):
+            raise DataError(
+                f"{source}, line {line} has {counted(len(row), 'cell')} where the other rows have "
+                f"{layout.width}. Correct or delete the line; put quotes round a value that holds the separator."
+            )
+        row[:] = (row + [""] * layout.width)[: layout.width]
+    columns = zip(*(row for _, row in kept), strict=True) if kept else [()] * layout.width
+    return [pa.array(column, pa.string()) for column in columns], np.array([line for line, _ in kept], int)
+
+
+def join_blocks(source: str, blocks: Iterable[Block], layout: Layout) -> Sheet:
+    parts: list[list[pa.Array]] = [[] for _ in range(layout.width)]
+    lines = []
+    for columns, numbers in blocks:
+        lines.append(numbers)
+        check_size(source, sum(map(len, lines)), layout.width)
+        for part, column in zip(parts, columns, strict=True):
+            part.append(column)
+    joined = [pa.concat_arrays(parts.pop(0)) for _ in range(layout.width)]
+    skipped = (
+        f"{source}: skipped {counted(layout.skipped, 'line')} of titles, comments or units above the data."
+    )
+    notes = (skipped,) if layout.skipped else ()
+    return build_sheet(
+        source, layout.names, joined, lines=np.concatenate(lines), decimal=layout.decimal, notes=notes
+    )
