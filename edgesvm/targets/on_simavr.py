@@ -10,7 +10,7 @@ from edgesvm.errors import ToolchainError
 from edgesvm.targets.image import Job, Trace
 from edgesvm.targets.toolchain import host_compiler, place_support_file
 
-_CALL, _JUMP = 0x940E, 0x940C
+_LOAD_IMMEDIATE, _CALL, _JUMP = 0xE000, 0x940E, 0x940C
 _STUCK, _OVERFLOWED, _NOT_STARTED = 101, 102, 1
 _COUNT_WORDS = 3
 
@@ -22,8 +22,7 @@ def emulate(job: Job) -> Trace:
             "Running on avr needs simavr and its shared library. Install them (Debian: apt install simavr)."
         )
     _build_runner(job)
-    call_for_ever = struct.pack("<4H", _CALL, job.image.entry // 2, _JUMP, 0)
-    (job.folder / "flash.bin").write_bytes(call_for_ever + job.image.code)
+    (job.folder / "flash.bin").write_bytes(_caller(job) + job.image.code)
     (job.folder / "data.bin").write_bytes(job.image.variables + job.rows.tobytes())
     done = subprocess.run(
         [job.folder / "runner", library], cwd=job.folder, capture_output=True, text=True, errors="replace"
@@ -42,6 +41,16 @@ def emulate(job: Job) -> Trace:
     records = words.reshape(rows_done, width)
     instructions, cycles, stack = records[:, :_COUNT_WORDS].astype(np.int64).T
     return Trace(records[:, _COUNT_WORDS:].astype(np.int32), instructions, int(stack.max(initial=0)), cycles)
+
+
+def _caller(job: Job) -> bytes:
+    """Machine code that puts the arguments in r22 to r25, calls the entry, and starts again."""
+    arguments = struct.pack("<2H", job.output_address & 0xFFFF, job.input_address & 0xFFFF)
+    loads = [
+        _LOAD_IMMEDIATE | (byte & 0xF0) << 4 | (register - 16) << 4 | byte & 0x0F
+        for register, byte in enumerate(arguments, 22)
+    ]
+    return struct.pack("<8H", *loads, _CALL, job.image.entry // 2, _JUMP, 0)
 
 
 def _build_runner(job: Job) -> None:

@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 enum { FINISHED, STUCK = 101, OVERFLOWED, FAULTED };
-enum { RUNNING = 2, STACK_POINTER = 0x5D, FIRST_ARGUMENT = 24, SECOND_ARGUMENT = 22 };
+enum { RUNNING = 2, STACK_POINTER = 0x5D, STEPS_TO_ENTRY = 5 };
 /* The compiler writes the stack pointer's high byte, then the status register, then the low byte. */
 enum { STEPS_TO_SETTLE = 2 };
 
@@ -51,20 +51,18 @@ static void load_ram(uint16_t address, FILE *file, unsigned size)
     while (size--) avr_core_watch_write(avr, address++, (uint8_t)fgetc(file));
 }
 
-/* The core stands at the call in the first words of flash, and is back there afterwards. */
+/* The first words of flash load the arguments, call the entry and jump back. */
 static int call_entry(FILE *report)
 {
     /* A push stores and then decrements, so the pointer starts below the top. */
     const unsigned caller = STACK_TOP - 1;
-    unsigned stack = caller - 2, lowest = stack, unsettled = 0, byte;
+    unsigned stack = caller - 2, lowest = stack, unsettled = 0, byte, step;
     uint32_t counts[3], instructions = 0;
     uint64_t start;
 
     for (byte = 0; byte < OUTPUT_BYTES; byte++) avr_core_watch_write(avr, OUTPUT_ADDRESS + byte, 0);
-    write_pair(FIRST_ARGUMENT, INPUT_ADDRESS);
-    write_pair(SECOND_ARGUMENT, OUTPUT_ADDRESS);
     write_pair(STACK_POINTER, caller);
-    avr_run(avr);
+    for (step = 0; step < STEPS_TO_ENTRY; step++) avr_run(avr);
     start = cycles_to_alarm();
     do {
         const unsigned before = stack;

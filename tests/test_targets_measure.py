@@ -1,0 +1,172 @@
+"""Counts and sizes against programs in assembly, whose answers are known by hand."""
+
+import numpy as np
+import pytest
+
+from edgesvm.errors import ToolchainError
+from edgesvm.targets import run as runner
+from edgesvm.targets.cores import ARM, AVR, CORES, RISCV
+from edgesvm.targets.program import Program
+from edgesvm.targets.run import measure, run
+
+EMULATOR_PROGRAMS = {"unicorn": (), "qemu": ("qemu-system-arm",), "simavr": ("simavr",)}
+ONE_OF_EACH = ["cortex-m4", "cortex-m55", "avr"]
+
+
+@pytest.fixture
+def core(request, need):
+    target = CORES[request.param]
+    need(target.family.gcc, *EMULATOR_PROGRAMS[target.emulator])
+    return target.name
+
+
+def on(cores):
+    return pytest.mark.parametrize("core", cores, indirect=True)
+
+
+def assembly(core, body):
+    mode = ".syntax unified; .thumb_func;" if CORES[core].family is ARM else ""
+    lines = f'.section .text.entry,\\"ax\\"; .global edgesvm_entry; {mode} edgesvm_entry:; {body}'
+    return Program('__asm__("{}\\n.text");'.format(lines.replace(";", "\\n")), {}, 1)
+
+
+def c_program(body, declarations="", words=1, **options):
+    source = (
+        f"#include <stdint.h>\n{declarations}\n"
+        f"void edgesvm_entry(const void *input, int32_t *output) {{ {body} }}"
+    )
+    return Program(source, {}, words, **options)
+
+
+@on(CORES)
+def test_a_loop_of_known_length_is_counted_exactly(core):
+    # The body, its bytes, and the instructions outside the loop. The loop itself is two.
+    body, size, outside = {
+        ARM: ("ldr r2, [r0]; 1: subs r2, #1; bne 1b; bx lr", 8, 2),
+        RISCV: ("lw a2, 0(a0); 1: addi a2, a2, -1; bnez a2, 1b; ret", 8, 2),
+        AVR: ("movw r30, r24; ld r24, Z+; ld r25, Z; 1: sbiw r24, 1; brne 1b; ret", 12, 4),
+    }[CORES[core].family]
+    turns = np.array([1, 60_000, 7, 1000], np.uint32)
+    cost = measure(assembly(core, body), turns, core)
+    assert cost.instructions == 2 * turns.mean() + outside
+    assert cost.worst_instructions == 120_000 + outside
+    assert (cost.flash, cost.ram, cost.stack) == (size, 0, 2 if core == "avr" else 0)
+    assert cost.symbols == {"edgesvm_entry"}
+    if core == "avr":
+        # movw 1, two loads of 2, 4 a turn less 1 for the branch not taken, ret 4.
+        assert (cost.cycles, cost.worst_cycles) == (4 * turns.mean() + 8, 240_008)
+    else:
+        assert (cost.cycles, cost.worst_cycles) == (None, None)
+
+
+@on(["cortex-m3", "cortex-m4", "cortex-m7", "cortex-m33", "cortex-m55"])
+def test_instructions_that_an_it_block_skips_are_counted(core):
+    # 10,200 bytes of them, so that some blocks straddle the emulator's pages.
+    block = "itte eq; moveq.w r3, #1; moveq r3, #2; movne r3, #3;"
+    program = assembly(core, f"ldr r2, [r0]; cmp r2, #0; .rept 1020; {block} .endr; str r3, [r1]; bx lr")
+    cost = measure(program, np.array([0, 1], np.int32), core)
+    assert cost.outputs.tolist() == [[2], [3]]
+    assert cost.instructions == cost.worst_instructions == 4 + 4 * 1020
+
+
+@on(CORES)
+def test_a_frame_that_is_never_written_counts_even_if_one_row_alone_reserves_it(core):
+    set_stack = "in r0, 0x3f; cli; out 0x3e, r27; out 0x3f, r0; out 0x3d, r26;"
+    body = {
+        ARM: "ldr r2, [r0]; cmp r2, #0; beq 1f; sub sp, #488; add sp, #488; 1: bx lr",
+        RISCV: "lw a2, 0(a0); beqz a2, 1f; addi sp, sp, -488; addi sp, sp, 488; 1: ret",
+        AVR: "movw r30, r24; ld r24, Z; tst r24; breq 1f; in r26, 0x3d; in r27, 0x3e;"
+        f"subi r26, lo8(486); sbci r27, hi8(486); {set_stack}"
+        f"subi r26, lo8(-486); sbci r27, hi8(-486); {set_stack} 1: ret",
+    }[CORES[core].family]
+    assert measure(assembly(core, body), np.array([0, 1, 0], np.int32), core).stack == 488
+
+
+@on(["cortex-m0plus", "rv32imc", "cortex-m55", "avr"])
+def test_tables_and_variables_are_counted_only_when_used(core):
+    def cost_with(table, data, zeroed):
+        declarations = (
+            f"const uint8_t table[{table}] = {{1, 2}}, unused[500] = {{3}};"
+            f"uint8_t data[{data}] = {{10, 20}}, zeroed[{zeroed}];"
+        )
+        body = "uint8_t i = *(const uint8_t *)input; output[0] = table[i] + data[i] + zeroed[i];"
+        return measure(c_program(body, declarations), np.array([0, 1], np.uint8), core)
+
+    small, large = cost_with(16, 16, 16), cost_with(416, 56, 116)
+    assert large.outputs.tolist() == [[11], [22]]
+    assert large.flash - small.flash == 400 + 40
+    assert large.ram == 56 + 116 + (416 if core == "avr" else 0)
+    assert {"table", "data", "zeroed"} <= large.symbols
+    assert not {"unused", "memset", "memcpy"} & large.symbols
+    assert large.compiler.startswith(CORES[core].family.gcc + " ")
+
+
+@pytest.mark.parametrize("core", CORES, indirect=True)
+def test_every_core_gives_the_outputs_that_numpy_does(core):
+    rows = np.random.default_rng(0).integers(-32768, 32768, (40, 5)).astype(np.int16)
+    body = """
+        const int16_t *x = input;
+        int64_t sum = 0;
+        for (int i = 0; i < 5; i++) sum += (int64_t)x[i] * x[i];
+        output[0] = (int32_t)(sum / 7);
+        if (x[0] > 0) output[1] = -x[4];
+        __builtin_memset(&output[2], 0xFF, x[1] > 0 ? 4 : 0);
+    """
+    wide = rows.astype(np.int64)
+    expected = np.c_[(wide**2).sum(1) // 7, np.where(wide[:, 0] > 0, -wide[:, 4], 0), -1 * (wide[:, 1] > 0)]
+    np.testing.assert_array_equal(run(c_program(body, words=3), rows, core), expected)
+
+
+@on(["cortex-m55"])
+def test_helium_runs(core):
+    body = "output[0] = vmladavq_s16(vld1q_s16(input), vld1q_s16(input));"
+    program = c_program(body, "#include <arm_mve.h>")
+    assert measure(program, np.arange(8, dtype=np.int16)[None], core).outputs.tolist() == [[140]]
+
+
+@on(["cortex-m0plus", "cortex-m4", "cortex-m55", "avr"])
+def test_the_c_library_links_only_on_request(core):
+    body, rows = "output[0] = (int32_t)(1000 * expf(*(const float *)input));", np.ones(1, np.float32)
+    assert run(c_program(body, "#include <math.h>", libc=True), rows, core).tolist() == [[2718]]
+    with pytest.raises(ToolchainError, match="undefined reference"):
+        run(c_program(body, "#include <math.h>"), rows, core)
+
+
+@on([*ONE_OF_EACH, "rv32imc"])
+def test_a_runaway_program_is_stopped(core, monkeypatch):
+    monkeypatch.setattr(runner, "INSTRUCTION_LIMIT", 100_000)
+    program = c_program("while (*(const volatile uint8_t *)input) {}")
+    with pytest.raises(ToolchainError, match="input 3: it did not return within 100,000 instructions"):
+        run(program, np.array([0, 0, 1], np.uint8), core)
+
+
+@on(ONE_OF_EACH)
+def test_endless_recursion_is_reported(core):
+    deeper = "int deeper(int n) { volatile int kept[20]; kept[0] = n; return deeper(n + 1) ^ kept[0]; }"
+    with pytest.raises(ToolchainError, match="its stack outgrew"):
+        run(c_program("output[0] = deeper(0);", deeper), np.zeros(1), core)
+
+
+@on(["cortex-m4", "cortex-m55"])
+def test_a_fault_is_reported(core):
+    with pytest.raises(ToolchainError, match="input 1: the core faulted"):
+        run(c_program("__builtin_trap();"), np.zeros(1), core)
+
+
+@on(["avr"])
+def test_avr_takes_images_past_the_atmega328p_and_refuses_those_past_its_pointers(core):
+    def program(size):
+        tables = "".join(f"const __flash uint8_t {name}[{size}] = {{[{size - 1}] = 7}};" for name in "abc")
+        body = "uint16_t i = *(const uint16_t *)input; output[0] = a[i] + b[i] + c[i];"
+        return c_program(body, tables)
+
+    assert run(program(20_000), np.array([19_999], np.uint16), core).tolist() == [[21]]
+    with pytest.raises(ToolchainError, match=r"too large for avr.*64 KB of flash"):
+        run(program(30_000), np.zeros(1), core)
+    with pytest.raises(ToolchainError, match=r"too large for avr.*16 KB of RAM"):
+        run(program(10), np.zeros((1, 20_000), np.uint8), core)
+
+
+@on(ONE_OF_EACH)
+def test_no_rows_give_no_outputs(core):
+    assert run(c_program("", words=2), np.zeros((0, 3)), core).shape == (0, 2)
