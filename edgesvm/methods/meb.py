@@ -1,0 +1,152 @@
+"""MEB-SVM (Jin and Zhang, 2006): shrink a large table to the rows on its minimum enclosing balls."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn import config_context
+from sklearn.svm import OneClassSVM
+
+from edgesvm.machine import Kernel, Machine
+from edgesvm.methods.base import MachineClassifier
+from edgesvm.methods.requirements import CLASS_WEIGHT, GAMMA, POSITIVE, Requirement, one_of, whole
+from edgesvm.methods.svm import fit_svc, lowered_c_warning, machine_from_svc, resolve_gamma
+
+_MOST_PASSES = 30
+_LEAST_REMOVED = 0.05
+_MARGIN_TOLERANCE = 1e-3
+_MOST_HELD_OUT = 2000
+
+
+class MEBSVC(MachineClassifier):
+    """An RBF SVM fitted on a reduced table. With fewer rows than `target` it is the plain SVM.
+
+    mode: "paper" fits the ball rows alone, and can learn overlapping classes backwards. "mixed" adds
+        `target` rows drawn uniformly. "exact" then adds every row inside the margin until there is none,
+        which gives the SVM of the whole table.
+    target: reduce until fewer rows than this remain, or a pass removes under 5% of them.
+    subset_size: rows in each ball.
+
+    After `fit`, `rows_` holds the indices of the rows that the SVM was fitted on.
+    """
+
+    _requirements: ClassVar[dict[str, Requirement]] = {
+        "C": POSITIVE,
+        "gamma": GAMMA,
+        "mode": one_of("mixed", "exact", "paper"),
+        "target": whole(2),
+        "subset_size": whole(2),
+        "class_weight": CLASS_WEIGHT,
+    }
+
+    def __init__(
+        self,
+        C: float = 10.0,
+        *,
+        gamma: float | str = "scale",
+        mode: str = "mixed",
+        target: int = 10_000,
+        subset_size: int = 500,
+        class_weight: dict | str | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.mode = mode
+        self.target = target
+        self.subset_size = subset_size
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def details(self) -> dict[str, Any]:
+        """`rows_per_pass` starts with the rows that entered the first pass. `comparison` has the accuracy
+        on held-out rows beside a uniform sample's; it is None where the model is the whole table's SVM."""
+        reached, comparison = self.rows_per_pass_[-1] < self.target, self.comparison_
+        sentences = list(lowered_c_warning(self.C, self.C_).values())
+        if not reached:
+            sentences.append(
+                f"The reduction stalled at {self.rows_per_pass_[-1]:,} rows, above the target of "
+                f"{self.target:,}; a smaller gamma removes more."
+            )
+        if comparison and comparison["uniform_accuracy"] > comparison["accuracy"]:
+            sentences.append(
+                f"A uniform sample of the same size did better on {comparison['held_out_rows']:,} held-out "
+                f"rows ({comparison['uniform_accuracy']:.2%} against {comparison['accuracy']:.2%}); "
+                "mode=exact gives the SVM of the whole table."
+            )
+        return {
+            "rows_per_pass": self.rows_per_pass_,
+            "target_reached": bool(reached),
+            "rows_fitted": len(self.rows_),
+            "comparison": comparison,
+            **({"warning": " ".join(sentences)} if sentences else {}),
+        }
+
+    def _fit(self, X: np.ndarray, y: np.ndarray) -> Machine:
+        rng = np.random.default_rng(self._seed())
+        kernel, class_weights = Kernel("rbf", resolve_gamma(self.gamma, X)), self._class_weights(y)
+        self.C_ = self.C
+        self.comparison_: dict[str, Any] | None = None
+
+        def fit_on(rows: np.ndarray) -> Machine:
+            svc = fit_svc(X[rows], y[rows], self.C_, kernel, class_weights)
+            self.C_ = svc.C
+            return machine_from_svc(svc)
+
+        if len(y) < self.target:
+            self.rows_, self.rows_per_pass_ = np.arange(len(y)), [len(y)]
+            return fit_on(self.rows_)
+
+        # One row of each class leads, so that neither the held-out rows nor a sample can lose a class.
+        shuffled = rng.permutation(len(y))
+        leaders = np.unique(y[shuffled], return_index=True)[1]
+        shuffled = np.concatenate([shuffled[leaders], np.delete(shuffled, leaders)])
+        spare = 0 if self.mode == "exact" else min(_MOST_HELD_OUT, (len(y) - len(leaders)) // 10)
+        usable, held_out = np.split(shuffled, [len(y) - spare])
+
+        self.rows_ = self._reduce(X, y, usable, kernel.gamma, rng)
+        if self.mode != "paper":
+            self.rows_ = np.union1d(self.rows_, usable[: self.target])
+        machine = fit_on(self.rows_)
+        while self.mode == "exact" and len(added := np.setdiff1d(_inside_margin(machine, X, y), self.rows_)):
+            self.rows_ = np.union1d(self.rows_, added)
+            machine = fit_on(self.rows_)
+        if spare:
+            uniform = fit_on(usable[: len(self.rows_)])
+            self.comparison_ = {
+                "held_out_rows": spare,
+                "accuracy": float(np.mean(machine.predict(X[held_out]) == y[held_out])),
+                "uniform_accuracy": float(np.mean(uniform.predict(X[held_out]) == y[held_out])),
+            }
+        return machine
+
+    def _reduce(
+        self, X: np.ndarray, y: np.ndarray, rows: np.ndarray, gamma: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        counts = self.rows_per_pass_ = [len(rows)]
+        while len(rows) >= self.target and len(counts) <= _MOST_PASSES:
+            kept = []
+            for label in range(len(self.classes_)):
+                members = rng.permutation(rows[y[rows] == label])
+                for subset in np.array_split(members, max(1, round(len(members) / self.subset_size))):
+                    kept.append(subset[ball_rows(X[subset], gamma)])
+            rows = np.sort(np.concatenate(kept))
+            counts.append(len(rows))
+            if counts[-1] > (1 - _LEAST_REMOVED) * counts[-2]:
+                break
+        return rows
+
+
+def ball_rows(X: np.ndarray, gamma: float) -> np.ndarray:
+    """The rows that carry the minimum enclosing ball of X in the RBF kernel's space.
+
+    Minimising alpha' K alpha with alpha >= 0 and sum alpha = 1 is the one-class SVM at nu = 1/rows.
+    """
+    if len(X) == 1:
+        return np.zeros(1, dtype=int)
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        return OneClassSVM(gamma=gamma, nu=1 / len(X), tol=1e-4).fit(X).support_
+
+
+def _inside_margin(machine: Machine, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    nearest, margin = machine.decide(X)
+    return np.flatnonzero((nearest != y) | (margin < 1 - _MARGIN_TOLERANCE))

@@ -1,0 +1,144 @@
+"""The plain one-vs-one SVM, solved by LIBSVM, and its lowering to a Machine."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC, NuSVC
+
+from edgesvm.errors import DataError
+from edgesvm.machine import Inputs, Kernel, Machine
+from edgesvm.methods.base import MachineClassifier
+from edgesvm.methods.requirements import CLASS_WEIGHT, GAMMA, POSITIVE, Requirement, number, one_of, whole
+
+KERNEL = one_of("linear", "rbf", "poly", "sigmoid")
+
+_FEWEST_ITERATIONS = 300_000
+_ITERATIONS_PER_ROW = 30
+_ATTEMPTS = 8
+
+
+def resolve_gamma(gamma: float | str, X: np.ndarray) -> float:
+    """The number that "scale" and "auto" stand for in scikit-learn."""
+    if gamma == "scale":
+        return 1 / (X.shape[1] * float(X.var())) if X.var() > 0 else 1.0
+    return 1 / X.shape[1] if gamma == "auto" else float(gamma)
+
+
+def fit_svc(X: np.ndarray, y: np.ndarray, C: float, kernel: Kernel, class_weights: np.ndarray) -> SVC:
+    """An SVC on class indices, in bounded time. Its `C` is lower than asked if the solver stalled.
+
+    On overlapping classes the iterations grow with C while the solution stops changing, so a finished
+    solution at a tenth of C is a better answer than an unfinished one.
+    """
+    for attempt in range(_ATTEMPTS):
+        svc = SVC(
+            C=C / 10**attempt,
+            kernel=kernel.kind,
+            gamma=kernel.gamma,
+            degree=kernel.degree,
+            coef0=kernel.coef0,
+            class_weight=dict(enumerate(class_weights)),
+            max_iter=max(_FEWEST_ITERATIONS, _ITERATIONS_PER_ROW * len(y)),
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svc.fit(X, y)
+        if svc.n_iter_.max() < svc.max_iter:
+            return svc
+    raise DataError(f"the solver does not converge even at C={svc.C:g}; scale the features, or lower gamma")
+
+
+def lowered_c_warning(asked: float, used: float) -> dict[str, str]:
+    """The entry of `details()` that owns up to a C lowered by `fit_svc`."""
+    if used == asked:
+        return {}
+    return {"warning": f"The solver did not converge at C={asked:g}, so C={used:g} was used."}
+
+
+def pooled_machine(svc: SVC | NuSVC) -> Machine:
+    """A fitted SVC with its support vectors, in the order of `svc.support_`, whatever the kernel."""
+    if not KERNEL.holds(svc.kernel):
+        raise DataError(f"the kernel {svc.kernel!r} cannot run on a device; use {KERNEL.wording}")
+    vectors, duals = (
+        part.toarray() if issparse(part) else part for part in (svc.support_vectors_, svc.dual_coef_)
+    )
+    n_classes = len(svc.classes_)
+    ends = np.cumsum(svc.n_support_)
+    owned = [slice(end - count, end) for end, count in zip(ends, svc.n_support_, strict=True)]
+    coefficients = np.zeros((len(svc.intercept_), len(vectors)))
+    for pair, (first, second) in enumerate(zip(*np.triu_indices(n_classes, 1), strict=True)):
+        coefficients[pair, owned[first]] = duals[second - 1, owned[first]]
+        coefficients[pair, owned[second]] = duals[first, owned[second]]
+    # With two classes, and only then, scikit-learn flips LIBSVM's sign to favour the second.
+    sign = -1 if n_classes == 2 else 1
+    return Machine(
+        n_classes,
+        Inputs.identity(vectors.shape[1]),
+        sign * coefficients,
+        sign * svc.intercept_,
+        "votes",
+        vectors=np.array(vectors, dtype=float),
+        kernel=Kernel(svc.kernel, float(svc._gamma), float(svc.coef0), int(svc.degree)),
+    )
+
+
+def fold_linear(machine: Machine) -> Machine:
+    """Under a linear kernel the vectors add up to one weight a feature. Other machines pass unchanged."""
+    if machine.vectors is None or machine.kernel is None or machine.kernel.kind != "linear":
+        return machine
+    return replace(machine, coefficients=machine.coefficients @ machine.vectors, vectors=None, kernel=None)
+
+
+def machine_from_svc(svc: SVC | NuSVC) -> Machine:
+    """The Machine that predicts as a fitted SVC or NuSVC does. Class indices follow `svc.classes_`."""
+    return fold_linear(pooled_machine(svc))
+
+
+class KernelSVC(MachineClassifier):
+    """A soft-margin SVM for each pair of classes. Parameters mean what they do in scikit-learn's SVC.
+
+    After `fit`, `C_` is the C that was used: lower than `C` only where the solver stalled.
+    """
+
+    _requirements: ClassVar[dict[str, Requirement]] = {
+        "C": POSITIVE,
+        "kernel": KERNEL,
+        "gamma": GAMMA,
+        "degree": whole(1),
+        "coef0": number("a number", lambda _: True),
+        "class_weight": CLASS_WEIGHT,
+    }
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        kernel: str = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        class_weight: dict | str | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def details(self) -> dict[str, Any]:
+        return lowered_c_warning(self.C, self.C_)
+
+    def _kernel(self, X: np.ndarray) -> Kernel:
+        kind: Any = self.kernel
+        return Kernel(kind, resolve_gamma(self.gamma, X), float(self.coef0), int(self.degree))
+
+    def _fit(self, X: np.ndarray, y: np.ndarray) -> Machine:
+        svc = fit_svc(X, y, self.C, self._kernel(X), self._class_weights(y))
+        self.C_ = svc.C
+        return machine_from_svc(svc)
