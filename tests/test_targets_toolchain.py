@@ -72,7 +72,7 @@ def test_pip_alone_serves_the_unicorn_cores(empty_path, core):
     assert cost.compiler.startswith("zig cc ")
     assert "twice" in cost.symbols
     assert cost.ram == 0
-    assert cost.flash < 2000
+    assert not {"expf", "__aeabi_fadd", "__addsf3"} & cost.symbols
 
 
 @pytest.mark.parametrize(

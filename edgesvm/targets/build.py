@@ -10,7 +10,7 @@ from edgesvm.targets.toolchain import Compiler, core_flags, cross_compiler, plac
 
 # -fbuiltin restores what -ffreestanding turns off, so that the code is what a firmware build gets.
 _FREESTANDING = ("-ffreestanding", "-fbuiltin", "-nostdlib")
-_OVERFLOW = re.compile(r"region [`'](FLASH|RAM)'.*overflowed by (\d+) bytes")
+_OVERFLOW = re.compile(r"(?:will not fit in|is not within) region [`'](FLASH|RAM)'")
 
 
 def write_sources(program: Program, folder: Path) -> list[str]:
@@ -41,15 +41,15 @@ def build(program: Program, core: str, folder: Path, *, compiler: str | None = N
         cc(arguments, folder)
     except ToolchainError as error:
         if overflow := _OVERFLOW.search(str(error)):
-            raise too_large(target, overflow[1], int(overflow[2])) from None
+            raise too_large(target, overflow[1]) from None
         raise
     return folder / "image.elf"
 
 
-def too_large(core: Core, region: str, excess: int) -> ToolchainError:
+def too_large(core: Core, region: str) -> ToolchainError:
     memory, size = ("RAM", core.family.ram.size) if region == "RAM" else ("flash", core.family.flash.size)
     return ToolchainError(
-        f"The program is too large for {core.name}: it needs {excess:,} bytes more than the "
+        f"The program is too large for {core.name}: it needs more than the "
         f"{round(size / 1024):,} KB of {memory} emulated. Make it smaller, or choose a larger core."
     )
 

@@ -58,7 +58,7 @@ class Job:
 
     def check_room(self) -> None:
         if self.stack_room < _SMALLEST_STACK:
-            raise too_large(self.image.core, "RAM", _SMALLEST_STACK - self.stack_room)
+            raise too_large(self.image.core, "RAM")
 
     def stuck(self, row: int) -> ToolchainError:
         return self.failed(row, f"it did not return within {self.instruction_limit:,} instructions")
