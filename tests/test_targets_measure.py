@@ -170,3 +170,9 @@ def test_avr_takes_images_past_the_atmega328p_and_refuses_those_past_its_pointer
 @on(ONE_OF_EACH)
 def test_no_rows_give_no_outputs(core):
     assert run(c_program("", words=2), np.zeros((0, 3)), core).shape == (0, 2)
+
+
+@on(["cortex-m0plus"])
+def test_an_unaligned_load_faults_on_cortex_m0plus_as_it_does_on_the_chip(core):
+    with pytest.raises(ToolchainError, match="the core faulted"):
+        run(assembly(core, "adds r0, #1; ldr r0, [r0]; bx lr"), np.zeros(1), core)
