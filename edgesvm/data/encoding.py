@@ -33,12 +33,8 @@ def match_columns(sheet: Sheet, schema: Schema) -> Sheet:
             )
         return sheet
     unlabelled = [name for name in schema.columns if name != schema.label]
-    labelled = [*needed, schema.label or "label"]
-    orders = [
-        list(order) for order in (schema.columns, unlabelled, needed) if len(order) == len(sheet.columns)
-    ]
-    if len(labelled) == len(sheet.columns) and (not orders or not schema.label):
-        orders = orders or [labelled]
+    layouts = (schema.columns, unlabelled, needed, [*needed, schema.label or "label"])
+    orders = [order for order in layouts if len(order) == len(sheet.columns)]
     if not orders:
         raise DataError(
             f"{sheet.source} has {counted(len(sheet.columns), 'column')}, to be matched by position, but the "

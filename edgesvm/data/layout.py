@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,9 @@ from edgesvm.data.sheet import LABEL_NAMES, name_key
 Row = list[str]
 
 _NUMBER = re.compile(NUMBER, re.IGNORECASE)
+_FRACTION = re.compile(r"[-+\u2212]?(\d*|\d{1,3}([., \xa0\u202f']\d{3})+)(?P<mark>[.,])\d+([eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_LABVIEW_PREAMBLE_END = "***End_of_Header***"
 _COMMENT = re.compile(r"\s*(#+|%+|//|;)")
 _UNIT = re.compile(
     r"|-|[\[(].*[\])]|.*[/°%²].*|[munkµμM]?(s|g|m|V|A|W|Hz|N|Nm|Pa)|[CFKG]|(?i:rpm|dB|bar|deg ?[CF]?|sec|units?)"
@@ -30,7 +33,7 @@ class Layout:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")))
+    return bool(_NUMBER.fullmatch(cell.replace("\N{MINUS SIGN}", "-")) or _FRACTION.fullmatch(cell))
 
 
 def is_comment(row: Row) -> bool:
@@ -63,12 +66,38 @@ def find_separator(lines: list[str]) -> str:
             return separator
     words = [word for line in tail for word in line.split()]
     with_comma = [word for word in words if "," in word]
-    if all(is_number(word) and not word.endswith(",") for word in with_comma):
+    if all(is_number(word) and word.count(",") == 1 and "." not in word for word in with_comma):
         if len(words) > len(tail):
             return " "
         if with_comma and "," not in content[0] and not is_number(content[0]):
             return ";"  # one named column with decimal commas
     return ","
+
+
+class _Body:
+    """What rows of data look like, judged from some that lie well below any title."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+        columns = [[row[c] for row in rows if c < len(row) and row[c]] for c in range(self.width)]
+        self.used = [c for c, cells in enumerate(columns) if 2 * len(cells) >= len(rows)]
+        self.numeric = [c for c in self.used if _mostly_numbers(columns[c])]
+        self._texts = {c: set(columns[c]) for c in set(self.used) - set(self.numeric)}
+
+    def count(self, row: Row, test: Callable[[str], bool]) -> int:
+        """How many of the row's cells pass the test, where numbers belong."""
+        return sum(test(row[c]) for c in self.numeric if c < len(row))
+
+    def is_wide(self, row: Row) -> bool:
+        return 2 * sum(c < len(row) and bool(row[c]) for c in self.used) > len(self.used)
+
+    def shares_text(self, row: Row) -> bool:
+        return any(c < len(row) and row[c] in cells for c, cells in self._texts.items())
+
+    def is_data(self, row: Row) -> bool:
+        return self.is_wide(row) and (
+            self.count(row, is_number) > self.count(row, _is_word) or self.shares_text(row)
+        )
 
 
 def find_layout(rows: list[Row], separator: str, known: Collection[str] = ()) -> Layout | None:
@@ -78,131 +107,85 @@ def find_layout(rows: list[Row], separator: str, known: Collection[str] = ()) ->
     `known` names settle it where the values cannot.
     """
     rows = [[cell.strip() for cell in row] for row in rows]
-    top = max((i + 1 for i, row in enumerate(rows) if row[:1] == ["***End_of_Header***"]), default=0)
+    top = max((i + 1 for i, row in enumerate(rows) if row[:1] == [_LABVIEW_PREAMBLE_END]), default=0)
     live = [i for i in range(top, len(rows)) if any(rows[i]) and not is_comment(rows[i])]
     if not live:
         return None
-    tail = [rows[i] for i in live[len(live) // 2 :][-50:]]
-    width = Counter(map(len, reversed(tail))).most_common(1)[0][0]
-    columns = [[row[c] for row in tail if c < len(row) and row[c]] for c in range(width)]
-    used = [c for c, cells in enumerate(columns) if 2 * len(cells) >= len(tail)]
-    numeric = [c for c in used if _mostly_numbers(columns[c])]
+    content = [rows[i] for i in live]
+    body = _Body(content[len(content) // 2 :][-50:])
     keys = {name_key(name) for name in (*LABEL_NAMES, *known)}
-
-    def is_wide(row: Row) -> bool:
-        return 2 * sum(c < len(row) and bool(row[c]) for c in used) > len(used)
-
-    def is_data(row: Row) -> bool:
-        cells = [row[c] for c in numeric if c < len(row)]
-        numbers = sum(map(is_number, cells))
-        gaps = sum(cell.lower() in NO_NUMBER for cell in cells)
-        return numbers > 0 and 2 * (numbers + gaps) > len(numeric) and is_wide(row)
-
-    if numeric:
-        first = next((n for n, i in enumerate(live) if is_data(rows[i])), len(live))
-        # Lines such as "Rate,200" pass for data in a narrow table; the header below them gives them away.
-        for n, i in enumerate(live[: min(first + 30, len(live) // 2)]):
-            if n > first and is_wide(rows[i]) and _all_words(rows[i], numeric):
-                opening = [rows[j] for j in live[first:n]]
-                if not any(
-                    is_number(row[0])
-                    or all(is_number(row[c]) for c in numeric if c < len(row))
-                    and 0 not in numeric
-                    and len(used) > 2
-                    for row in opening
-                ):
-                    first = n + 1
-        above = [i for i in live[:first] if is_wide(rows[i]) and not is_data(rows[i])]
-        above = [i for i in above if any(c < len(rows[i]) and _is_word(rows[i][c]) for c in numeric)]
-        if first < len(live) and _names_by_number(rows[live[first]], keys, tail):
-            above, first = [live[first]], first + 1
-    else:
-        first = next((n for n, i in enumerate(live) if is_wide(rows[i])), 0)
-        below = [rows[i] for i in live[first + 1 :]]
-        above = [live[first]] if _names_text_columns(rows[live[first]], below, keys) else []
-
-    if above:
-        header = _best_header(above, rows, keys)
-        names: Row | None = rows[header]
-        start = max(above) + 1
-        start += (
-            start < len(rows)
-            and all(map(_UNIT.fullmatch, rows[start]))
-            and bool(numeric)
-            and _all_words(
-                rows[start],
-                [c for c in numeric if c < len(rows[start]) and rows[start][c] not in ("", "-")]
-                or [len(rows[start])],
-            )
-        )
-    else:
-        # Rows with many gaps are data too; only what has no number where numbers belong is a title.
-        while (
-            first
-            and len(row := rows[live[first - 1]]) == width
-            and not any(_is_word(row[c]) for c in numeric)
-        ):
-            first -= 1
-        start = live[min(first, len(live) - 1)]
-        names = _commented_names(rows[:start], width)
-    data = [rows[i] for i in live if i >= start]
-    if not data:
+    names, first = (_split_above_numbers if body.numeric else _split_above_text)(content, body, keys)
+    if not (data := content[first:]):
         return None
+    start, width = live[first], body.width
+    names = names or _commented_names(rows[:start], width)
     if names is not None:
-        if len(names) == width - 1 and len(data) > 2 and _counts_up([row[0] for row in data]):
+        if len(names) == width - 1 and all(row[0] == str(n) for n, row in enumerate(data, 1)):
             names = ["", *names]  # R leaves the row numbers without a heading
         width = max(width, len(names))
         names = names + [""] * (width - len(names))
     skipped = sum(map(any, rows[:start])) - (names is not None)
-    return Layout(names, start, width, max(used, default=0) + 1, _decimal_mark(data, separator), skipped)
+    return Layout(names, start, width, max(body.used, default=0) + 1, _decimal_mark(data, separator), skipped)
+
+
+def _split_above_numbers(rows: list[Row], body: _Body, keys: set[str]) -> tuple[Row | None, int]:
+    """The header, if there is one, and the index of the first row of data."""
+    first = next((n for n, row in enumerate(rows) if body.is_data(row)), len(rows) - 1)
+    if _names_by_number(rows[first], body, keys):
+        return rows[first], first + 1
+    # Rows with many gaps are data too: only words where numbers belong, or too few cells, make a title.
+    while first and _is_sparse_row(rows[first - 1], body):
+        first -= 1
+
+    def merit(n: int) -> tuple[bool, int, int, int]:
+        """Of a title, headings over groups of columns, the names and their units, the names score most."""
+        cells = [cell for cell in rows[n] if cell]
+        units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells)
+        familiar = sum(name_key(cell) in keys for cell in cells)
+        return not units, len(set(cells)), familiar, n if body.width <= 2 else -n
+
+    candidates = [n for n in range(first) if body.is_wide(rows[n]) and body.count(rows[n], _is_word)]
+    if not candidates:
+        return None, first
+    header = max(candidates, key=merit)
+    below = range(header + 1, first)
+    return rows[header], next((n for n in below if body.count(rows[n], is_number)), first)
+
+
+def _is_sparse_row(row: Row, body: _Body) -> bool:
+    return len(row) == body.width and not body.count(row, _is_word) and not all(map(_UNIT.fullmatch, row))
+
+
+def _names_by_number(row: Row, body: _Body, keys: set[str]) -> bool:
+    """Whether a row of numbers is a header: `0,1,2,3` from pandas, or `50,100,150,label` over a spectrum."""
+    filled = [cell for cell in row if cell]
+    if len(filled) > 3 and filled == [str(number) for number in range(len(filled))]:
+        return True
+    return not body.shares_text(row) and any(_is_word(cell) and name_key(cell) in keys for cell in filled)
+
+
+def _split_above_text(rows: list[Row], body: _Body, keys: set[str]) -> tuple[Row | None, int]:
+    """Over columns of text, names differ from each other and from the values beneath them."""
+    first = next((n for n, row in enumerate(rows) if body.is_wide(row)), 0)
+    row, below = rows[first], rows[first + 1 :]
+    filled = [cell for cell in row if cell]
+    if below:
+        repeated = sum(
+            any(other[c : c + 1] == [cell] for other in below) for c, cell in enumerate(row) if cell
+        )
+        is_header = len(set(filled)) == len(filled) and 2 * repeated < len(filled)
+    else:
+        is_header = not keys - set(LABEL_NAMES) or any(name_key(cell) in keys for cell in filled)
+    return (row, first + 1) if is_header else (None, first)
 
 
 def _is_word(cell: str) -> bool:
     return cell.lower() not in NO_NUMBER and not is_number(cell)
 
 
-def _all_words(row: Row, columns: list[int]) -> bool:
-    return all(c < len(row) and _is_word(row[c]) for c in columns)
-
-
 def _mostly_numbers(cells: list[str]) -> bool:
     numbers = sum(map(is_number, cells))
     return numbers > 0 and numbers >= sum(map(_is_word, cells))
-
-
-def _counts_up(cells: list[str]) -> bool:
-    return cells == [str(number) for number in range(1, len(cells) + 1)]
-
-
-def _names_by_number(row: Row, keys: set[str], tail: list[Row]) -> bool:
-    """Whether a row of numbers is a header: `0,1,2,3` from pandas, or `50,100,150,label` over a spectrum."""
-    filled = [cell for cell in row if cell]
-    if len(filled) > 3 and filled == [str(number) for number in range(len(filled))]:
-        return True
-    values = {cell for other in tail for cell in other}
-    return any(_is_word(cell) and name_key(cell) in keys and cell not in values for cell in filled)
-
-
-def _names_text_columns(row: Row, below: list[Row], keys: set[str]) -> bool:
-    """Over columns of text, names differ from each other and from the values beneath them."""
-    filled = [cell for cell in row if cell]
-    if len(set(filled)) < len(filled):
-        return False
-    if not below:
-        return any(name_key(cell) in keys for cell in filled)
-    repeated = sum(any(other[c : c + 1] == [cell] for other in below) for c, cell in enumerate(row) if cell)
-    return 2 * repeated < len(filled)
-
-
-def _best_header(candidates: list[int], rows: list[Row], keys: set[str]) -> int:
-    """Of a title, headings over groups of columns, the names and their units: the names."""
-
-    def merit(index: int) -> tuple[bool, bool, int, int]:
-        cells = rows[index]
-        units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells if cell) > sum(map(bool, cells))
-        return not units, len(set(cells) - {""}), sum(name_key(cell) in keys for cell in cells), index  # type: ignore
-
-    return max(candidates, key=merit)
 
 
 def _commented_names(above: list[Row], width: int) -> Row | None:
@@ -221,14 +204,9 @@ def _decimal_mark(rows: list[Row], separator: str) -> str | None:
     marked = [cell for row in rows for cell in row if "," in cell or "." in cell]
     clear: Counter[str] = Counter()
     doubtful: Counter[str] = Counter()
-    for cell in marked[:20_000]:
-        if found := re.fullmatch(
-            r"[+\-\u2212]?(\d*|\d{1,3}(?:[., \xa0\u202f']\d{3})+)([.,])(\d+)([eE][+-]?\d+)?", cell
-        ):
-            either = re.fullmatch(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*", cell)
-            (doubtful if either else clear)[found[2]] += 1
+    for cell in marked[:2000]:
+        if found := _FRACTION.fullmatch(cell):
+            (doubtful if _THOUSANDS.fullmatch(cell) else clear)[found["mark"]] += 1
     if clear:
         return clear.most_common(1)[0][0]
-    if set(doubtful) == {","} and separator == ";":
-        return ","
-    return None
+    return "," if set(doubtful) == {","} and separator == ";" else None

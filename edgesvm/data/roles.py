@@ -53,7 +53,7 @@ def bookkeeping(name: str, values: np.ndarray, *, named: bool) -> str | None:
     epoch = any(1e9 * unit <= values.min() and values.max() < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9))
     if is_time_name(name):
         if title == "t":  # a temperature can rise for long, but not in equal steps
-            is_time = rising and _is_even(steps, 0.25)
+            is_time = rising and _is_even(steps)
         else:
             is_time = (
                 rising or ordered or epoch or "stamp" in title or "date" in title or _is_distinct(values)
@@ -74,7 +74,7 @@ def bookkeeping(name: str, values: np.ndarray, *, named: bool) -> str | None:
     if len(values) >= 20 and rising:
         if whole and np.mean(steps == 1) >= 0.9:
             return "a row number"
-        if not named and name == "f1" and _is_even(steps, 0.25):
+        if not named and name == "f1" and _is_even(steps):
             return "a timestamp or row number, rising in equal steps"
     return None
 
@@ -83,6 +83,6 @@ def _is_distinct(values: np.ndarray) -> bool:
     return len(np.unique(values)) >= 0.98 * len(values)
 
 
-def _is_even(steps: np.ndarray, tolerance: float) -> bool:
+def _is_even(steps: np.ndarray) -> bool:
     usual = np.median(steps)
-    return bool(np.mean(np.abs(steps - usual) <= tolerance * usual) >= 0.9)
+    return bool(np.mean(np.abs(steps - usual) <= 0.6 * usual) >= 0.9)

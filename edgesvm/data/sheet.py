@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -43,7 +43,8 @@ class Sheet:
     lines: np.ndarray | None = None  # each row's line in a text file
     decimal: str | None = "."
     sparse: bool = False  # an absent column holds zeros
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
+    positions: tuple[int, ...] = ()  # where each column stood in the file
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -115,7 +116,7 @@ def build_sheet(source: str, names: Sequence[str] | None, columns: Sequence[Any]
             f"{source} has more than one column named {listed(repeated)}. Give each its own name."
         )
     named = {title: arrays[index] for title, index in zip(titles, kept, strict=True)}
-    return Sheet(source, named, has_header=names is not None, **details)
+    return Sheet(source, named, has_header=names is not None, positions=tuple(kept), **details)
 
 
 def _is_blank(column: pa.Array) -> bool:
