@@ -1,5 +1,6 @@
 """Columns of cells to numbers, categories and labels."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ NO_LABEL = frozenset({"", "?", "nan"})
 NO_CATEGORY = NO_LABEL | {"n/a", "null", "#n/a"}
 NO_NUMBER = NO_CATEGORY | {"na", "none", "-", "--", "-nan", "<na>", "#div/0!", "#value!", "#num!", "#ref!"}
 NUMBER = r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)"
+_CLEAR_DECIMAL_COMMA = r"^[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))$"
 TIMESTAMP = (
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-zA-Z]{3,9})[-/. ]\d{2,4}"
     r"|[a-zA-Z]{3,9} \d\d?,? \d{4})([T ,].*)?|\d\d?:\d\d(:\d\d)?([.,]\d+)?( ?[aApP][mM])?"
@@ -63,6 +65,9 @@ def to_numbers(column: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.nd
     text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(distinct.dictionary, "NFKC")))
     text = pc.fill_null(pc.replace_substring(text, "\N{MINUS SIGN}", "-"), "")
     gap = _is_among(text, NO_NUMBER)
+    text = pc.replace_substring_regex(pc.replace_substring_regex(text, "^true$", "1"), "^false$", "0")
+    if decimal is None and pc.match_substring_regex(text, _CLEAR_DECIMAL_COMMA).true_count:
+        decimal = ","
     marks = {".": ", '", ",": ". '", None: " '"}[decimal]
     grouped = pc.match_substring_regex(text, rf"^[+-]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([.,]\d+)?$")
     if grouped.true_count:
@@ -92,7 +97,7 @@ def _parses(column: pa.Array) -> bool:
 class Categories:
     names: list[str]  # sorted by identity, each in its most common spelling
     codes: np.ndarray  # index into names, -1 for a gap
-    merged: list[str]  # spellings that differed from a name in letter case only
+    merged: list[str]  # spellings that differed from a name in letter case or a final full stop
 
 
 def to_categories(column: pa.Array, gaps: frozenset[str] = NO_CATEGORY) -> Categories:
@@ -100,10 +105,10 @@ def to_categories(column: pa.Array, gaps: frozenset[str] = NO_CATEGORY) -> Categ
     rows = distinct.indices.to_numpy()
     spellings = ["" if value is None else spelling(value) for value in distinct.dictionary.to_pylist()]
     keys = [identity(text) for text in spellings]
-    common: dict[str, str] = {}
-    for index in np.argsort(-np.bincount(rows, minlength=len(keys)), kind="stable"):
-        if keys[index] not in gaps:
-            common.setdefault(keys[index], spellings[index])
+    uses: Counter[tuple[str, str]] = Counter()
+    for key, text, count in zip(keys, spellings, np.bincount(rows, minlength=len(keys)), strict=True):
+        uses[key, text] += count
+    common = {key: text for (key, text), _ in reversed(uses.most_common()) if key not in gaps}
     code_of = {key: code for code, key in enumerate(sorted(common))}
     return Categories(
         [common[key] for key in code_of],
@@ -128,5 +133,7 @@ def to_labels(column: pa.Array) -> tuple[np.ndarray, np.ndarray, list[str]]:
         found = to_categories(column, NO_LABEL)
         names = np.array([*found.names, ""])
     merged = ", ".join(map(repr, found.merged[:8]))
-    notes = [f"Labels that differ only in letter case are one class: {merged} joined the usual spelling."]
+    notes = [
+        f"Labels that differ only in case or a full stop are one class: {merged} joined the usual spelling."
+    ]
     return names[found.codes], found.codes >= 0, notes if merged else []

@@ -62,7 +62,7 @@ def spelling(value: object) -> str:
 def identity(value: object) -> str:
     """Equal for two spellings of one label. Case counts only in a single letter, as in sets of characters."""
     text = unicodedata.normalize("NFKC", spelling(value))
-    return text if len(text) == 1 else text.casefold()
+    return text if len(text) == 1 else text.casefold().removesuffix(".")
 
 
 def label_indices(y: Any, classes: Any) -> np.ndarray:

@@ -32,18 +32,30 @@ def match_columns(sheet: Sheet, schema: Schema) -> Sheet:
                 f"{listed(missing)}. It has {listed(sheet.columns)}. Add or rename columns to match."
             )
         return sheet
-    unlabelled = [name for name in schema.columns if name != schema.label]
-    layouts = (schema.columns, unlabelled, needed, [*needed, schema.label or "label"])
-    orders = [order for order in layouts if len(order) == len(sheet.columns)]
-    if not orders:
+    return _matched_by_position(sheet, schema, needed)
+
+
+def _matched_by_position(sheet: Sheet, schema: Schema, needed: list[str]) -> Sheet:
+    label = sheet.named_label()
+    others = {name: column for name, column in sheet.columns.items() if name != label}
+    orders: list[Sequence[str]] = [[name for name in schema.columns if name != schema.label], needed]
+    if label is None:
+        orders.append(schema.columns)
+    if label is None and not sheet.has_header:
+        orders.append([*needed, schema.label or "label"])
+    order = next((order for order in orders if len(order) == len(others)), None)
+    if order is None:
         raise DataError(
-            f"{sheet.source} has {counted(len(sheet.columns), 'column')}, to be matched by position, but the "
+            f"{sheet.source} has {counted(len(others), 'column')}, to be matched by position, but the "
             f"model reads {len(needed)}: {listed(needed)}. Give those, or the training table's columns."
         )
+    columns = dict(zip(order, others.values(), strict=True))
+    if label is not None:
+        columns[schema.label or label] = sheet.columns[label]
     notes = sheet.notes
-    if sheet.has_header or schema.has_header:
-        notes += (f"{sheet.source}: columns were matched by position, as only one of the tables names them.",)
-    return replace(sheet.renamed(orders[0]), notes=notes)
+    if sheet.has_header != schema.has_header:
+        notes += (f"{sheet.source}: columns were matched by position, as only one table names them.",)
+    return replace(sheet, columns=columns, notes=notes)
 
 
 def encode_sheet(sheet: Sheet, schema: Schema) -> tuple[np.ndarray, list[str]]:

@@ -28,6 +28,9 @@ _REFUSED = {
     ".zip": "Unpack it first.",
     ".json": "Save it as CSV.",
     ".pkl": "Loading a pickle can run code, so save the table as CSV, Parquet or NPZ.",
+    **dict.fromkeys(
+        (".wav", ".mat", ".npy"), "It is a recording, which needs a model trained with --window."
+    ),
     ".esvm": "It is a model; check the order of the arguments.",
 }
 
@@ -130,7 +133,8 @@ def _read_npz(path: Path) -> Sheet:
         )
     columns = memory_sheet(matrices[0], names).columns if matrices else {}
     labels = ["label" if name.lower() in ("y", "labels", "arr_1") else name for name in vectors]
-    return build_sheet(str(path), [*columns, *labels], [*columns.values(), *vectors.values()])
+    sheet = build_sheet(str(path), [*columns, *labels], [*columns.values(), *vectors.values()])
+    return replace(sheet, has_header=names is not None or not matrices)
 
 
 def _read_workbook(path: Path, known: Collection[str]) -> Sheet:

@@ -36,7 +36,8 @@ def with_stretches(dataset: Dataset) -> Dataset:
         return dataset
     which = "the data" if dataset.y is None else listed(lone)
     note = (
-        f"There is only one recording or group of {which}, so it was cut into {STRETCHES} consecutive stretches. "
+        f"There is only one recording or group of {which}, "
+        f"so it was cut into {STRETCHES} consecutive stretches. "
         "A score on them shows how the model does later in the same run, which is easier than a new run or "
         "another machine. Add recordings to measure that."
     )

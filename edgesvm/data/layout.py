@@ -18,7 +18,8 @@ _THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _LABVIEW_PREAMBLE_END = "***End_of_Header***"
 _COMMENT = re.compile(r"\s*(#+|%+|//|;)")
 _UNIT = re.compile(
-    r"|-|[\[(].*[\])]|.*[/°%²].*|[munkµμM]?(s|g|m|V|A|W|Hz|N|Nm|Pa)|[CFKG]|(?i:rpm|dB|bar|deg ?[CF]?|sec|units?)"
+    r"|-|[\[(].*[\])]|.*[/°%²].*|[munkµμM]?(s|g|m|V|A|W|Hz|N|Nm|Pa)|[CFKG]"
+    r"|(?i:rpm|dB|bar|deg ?[CF]?|sec|units?)"
 )
 
 
@@ -37,12 +38,16 @@ def is_number(cell: str) -> bool:
 
 
 def is_comment(row: Row) -> bool:
-    """A row such as `#N/A,3,4` or `#1,3,4` is data, though it starts like a comment."""
+    """A row such as `#N/A,3,4` or `#2 fault,3,4` is data, though it starts like a comment."""
     if not row or not (mark := _COMMENT.match(row[0])):
         return False
-    others = [cell.strip() for cell in row[1:] if cell.strip()]
-    coded = re.fullmatch(r"\d+|N/A|[A-Z/0]+[!?]", row[0][mark.end() :])
-    return not (coded and others)
+    rest, others = row[0][mark.end() :], [cell.strip() for cell in row[1:] if cell.strip()]
+    numbers = sum(map(is_number, others))
+    if _FRACTION.fullmatch(rest) or (rest[:1] == " " and is_number(rest.strip())):
+        return True  # a row of data that was commented out
+    if rest[:1].strip():
+        return 2 * numbers <= len(others)
+    return numbers < max(2, len(others))
 
 
 def split_lines(lines: Iterable[str], separator: str) -> Any:
@@ -52,7 +57,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Any:
 
 def _prepared(lines: Iterable[str], separator: str) -> Iterator[str]:
     for line in lines:
-        if line.startswith(("#", "%", "//")):
+        if line.startswith(("#", "%", "//")) and line.count('"') % 2:
             line = line.replace('"', "")  # a comment's lone quote must not swallow the rows below
         yield line.strip().replace("\t", " ") + "\n" if separator == " " else line
 
@@ -95,9 +100,8 @@ class _Body:
         return any(c < len(row) and row[c] in cells for c, cells in self._texts.items())
 
     def is_data(self, row: Row) -> bool:
-        return self.is_wide(row) and (
-            self.count(row, is_number) > self.count(row, _is_word) or self.shares_text(row)
-        )
+        numbers, words = self.count(row, is_number), self.count(row, _is_word)
+        return self.is_wide(row) and (numbers > words or (numbers == words and self.shares_text(row)))
 
 
 def find_layout(rows: list[Row], separator: str, known: Collection[str] = ()) -> Layout | None:
@@ -131,7 +135,7 @@ def find_layout(rows: list[Row], separator: str, known: Collection[str] = ()) ->
 def _split_above_numbers(rows: list[Row], body: _Body, keys: set[str]) -> tuple[Row | None, int]:
     """The header, if there is one, and the index of the first row of data."""
     first = next((n for n, row in enumerate(rows) if body.is_data(row)), len(rows) - 1)
-    if _names_by_number(rows[first], body, keys):
+    if _names_by_number(rows[first:], body, keys):
         return rows[first], first + 1
     # Rows with many gaps are data too: only words where numbers belong, or too few cells, make a title.
     while first and _is_sparse_row(rows[first - 1], body):
@@ -148,20 +152,30 @@ def _split_above_numbers(rows: list[Row], body: _Body, keys: set[str]) -> tuple[
     if not candidates:
         return None, first
     header = max(candidates, key=merit)
-    below = range(header + 1, first)
-    return rows[header], next((n for n in below if body.count(rows[n], is_number)), first)
+    flawed = (
+        n for n in range(header + 1, first) if body.count(rows[n], is_number) or body.shares_text(rows[n])
+    )
+    return rows[header], next(flawed, first)
 
 
 def _is_sparse_row(row: Row, body: _Body) -> bool:
     return len(row) == body.width and not body.count(row, _is_word) and not all(map(_UNIT.fullmatch, row))
 
 
-def _names_by_number(row: Row, body: _Body, keys: set[str]) -> bool:
-    """Whether a row of numbers is a header: `0,1,2,3` from pandas, or `50,100,150,label` over a spectrum."""
-    filled = [cell for cell in row if cell]
+def _names_by_number(rows: list[Row], body: _Body, keys: set[str]) -> bool:
+    """Whether a first row of numbers is a header: `0,1,2,3` from pandas, or `50,100,150,label` over spectra."""
+    filled = [cell for cell in rows[0] if cell]
     if len(filled) > 3 and filled == [str(number) for number in range(len(filled))]:
         return True
-    return not body.shares_text(row) and any(_is_word(cell) and name_key(cell) in keys for cell in filled)
+    words = [cell for cell in filled if _is_word(cell)]
+    if not words or body.shares_text(rows[0]):
+        return False
+    return any(name_key(word) in keys for word in words) or [*map(_is_axis, rows[:2])] == [True, False]
+
+
+def _is_axis(row: Row) -> bool:
+    numbers = [float(cell) for cell in row if _NUMBER.fullmatch(cell)]
+    return len(numbers) >= 8 and numbers == sorted(set(numbers))
 
 
 def _split_above_text(rows: list[Row], body: _Body, keys: set[str]) -> tuple[Row | None, int]:

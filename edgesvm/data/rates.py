@@ -16,7 +16,8 @@ from edgesvm.errors import DataError
 JITTER = 0.02  # rates this close are one rate
 UNKNOWN_RATE = 1.0  # makes a time a sample number, and a frequency cycles per sample
 _STATED = re.compile(
-    r"\W*(?:(?:sampl(?:e|ing)[ _]?(?:rate|frequency)|fs|odr)\s*(?:[\[(](?P<unit>k?hz)[\])])?|(?P<step>delta_x))"
+    r"\W*(?:(?:sampl(?:e|ing)[ _]?(?:rate|frequency)|fs|odr)"
+    r"\s*(?:[\[(](?P<unit>k?hz)[\])])?|(?P<step>delta_x))"
     r"[\s,;:=]+(?P<value>\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)[\s,;]*(?P<suffix>khz)?",
     re.IGNORECASE,
 )
@@ -76,7 +77,8 @@ def shared_rate(found: Mapping[str, Rate | None], given: float | None) -> tuple[
     known = {name: rate for name, rate in found.items() if rate is not None}
     if not known:
         return UNKNOWN_RATE, [
-            "The recordings do not give their sampling rate, so times are in samples and frequencies in cycles "
+            "The recordings do not give their sampling rate, "
+            "so times are in samples and frequencies in cycles "
             "per sample. The device must sample at the same rate; --rate records it in the header."
         ]
     name, middle = sorted(known.items(), key=lambda item: item[1].hertz)[len(known) // 2]

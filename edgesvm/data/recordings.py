@@ -63,7 +63,8 @@ def from_signals(
     counts_per_unit: float | None = None,
     bearing: Bearing | None = None,
 ) -> Dataset:
-    """A recording in each array or frame, (samples,) or (samples, channels), with one label and group each."""
+    """A recording in each array or frame, (samples,) or (samples, channels), "
+    "with one label and group each."""
     _check_window(window)
     if len(arrays) == 0 or np.ndim(arrays[0]) == 0:
         raise DataError("Give a list of recordings, each an array of samples, even if there is only one.")
@@ -131,7 +132,8 @@ def _training_labels(sources: Sequence[Source], recordings: Sequence[Recording])
     folders = {source.path: source.path.absolute().parent.name for source in bare}
     if bare and (len(bare) < len(sources) or len(set(folders.values())) < 2):
         raise DataError(
-            f"{bare[0].path} has no label. Put the recordings in a subfolder for each class, or list them in a "
+            f"{bare[0].path} has no label. Put the recordings in a subfolder for each class, "
+            "or list them in a "
             "manifest with the columns file and label. If all are healthy, use --one-class."
         )
     return [folders.get(source.path, source.label) for source in sources]
@@ -174,8 +176,10 @@ def _extract(
             features.append(np.where(gap[:, None], np.float32(np.nan), values.astype(np.float32)))
             faults.append(bits * ~gap)
             starts.append(block.starts)
-            in_file = labels is not None and label is None and block.labels is not None
-            window_labels += list(block.labels) if in_file else [label] * len(counts)
+            if labels is not None and label is None and block.labels is not None:
+                window_labels += list(block.labels)
+            else:
+                window_labels += [label] * len(counts)
             sizes[number] += len(counts)
             saturated += int(beyond.sum())
     if not features:
@@ -186,7 +190,8 @@ def _extract(
         )
     if saturated:
         notes.append(
-            f"At {signal.counts_per_unit:g} counts per unit, {counted(saturated, 'window')} went beyond 16 bits "
+            f"At {signal.counts_per_unit:g} counts per unit, "
+            f"{counted(saturated, 'window')} went beyond 16 bits "
             "and saturated. Check the recordings' units against --counts-per-unit."
         )
     y, labelled, label_notes = to_labels(pa.array(window_labels))

@@ -84,7 +84,7 @@ def array_recording(name: str, load: Callable[[], np.ndarray], window: int, chan
     array = load()
     if array.dtype.kind not in "fiu" or not 1 <= array.ndim <= 3 or array.size == 0:
         raise DataError(
-            f"{name} holds {array.dtype} of shape {array.shape}. A recording is real numbers, samples by channels."
+            f"{name} holds {array.dtype} of shape {array.shape}. Give real numbers, samples by channels."
         )
     shape = array.shape
     if len(shape) == 3 and (shape[1] % window or shape[2] > WIDE):
@@ -136,7 +136,7 @@ def _numeric_variables(variables: dict[str, Any]) -> Iterator[tuple[str, np.ndar
 def _open_text(path: Path) -> Recording:
     with open_text(path, whole=False) as stream:
         text = DelimitedText(str(path), stream)
-        columns, lines = next(text.blocks())
+        columns, lines, _ = next(text.blocks())
     layout = text.layout
     head = build_sheet(str(path), layout.names, columns, lines=lines, decimal=layout.decimal)
     positions = dict(zip(head.columns, head.positions, strict=True))
@@ -144,7 +144,7 @@ def _open_text(path: Path) -> Recording:
 
     def as_sheet(block: Block) -> Sheet:
         return replace(
-            outline, columns={name: block[0][at] for name, at in positions.items()}, lines=block[1]
+            outline, columns={name: block.columns[at] for name, at in positions.items()}, lines=block.lines
         )
 
     def sheets() -> Iterator[Sheet]:

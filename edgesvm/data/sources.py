@@ -99,5 +99,5 @@ def _from_manifest(path: Path) -> list[Source]:
             raise DataError(
                 f"{sheet.place(row)}: there is no file {file!r}. Paths count from the manifest's folder."
             )
-        sources.append(Source(recording, spelling(label) or None, identity(group) or None))
+        sources.append(Source(recording, spelling(label) or None, identity(group).casefold() or None))
     return sources

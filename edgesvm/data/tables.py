@@ -39,6 +39,8 @@ def read_training_tables(
     if label_name is None and not unlabelled:
         label_name = _last_column(sheets, [group_name, *dropped])
         notes.append(f"The label is the last column, {label_name!r}; --label picks another.")
+    if group is None and (own := _named_group(first)) not in (None, label_name, *dropped):
+        group_name = own
     labels = None if label_name is None else joined_text(sheets, label_name)
     if unlabelled and labels is not None and len(classes := to_categories(labels).names) > 1:
         notes.append(f"Every row counts as normal, though {label_name!r} holds {listed(classes)}.")
@@ -63,14 +65,22 @@ def from_memory(
         return name if is_frame and isinstance(name, str) else None
 
     label = own_column(y) or (sheet.named_label() if is_frame and y is None else None)
-    outline = Schema((), label, own_column(groups))
+    group = _named_group(sheet) if is_frame and groups is None else own_column(groups)
+    if groups is None and group not in (None, label):
+        groups = sheet.columns[group or ""]
+    outline = Schema((), label, None if groups is None else group)
     labels = None if y is None else one_per_row(y, "y", len(sheet))
     codes = None if groups is None else one_per_row(groups, "groups", len(sheet))
     return _learn([sheet], outline, labels, codes, [], screen=is_frame)
 
 
+def _named_group(sheet: Sheet) -> str | None:
+    """A column called group is one, as in a manifest: learning from it would leak."""
+    return sheet.find("group") or sheet.find("groups")
+
+
 def one_per_row(values: Any, name: str, rows: int) -> pa.Array:
-    shape = np.shape(values)
+    shape = (len(values),) if isinstance(values, pa.Array) else np.shape(values)
     if shape not in ((rows,), (rows, 1)):
         raise DataError(f"{name} has shape {shape}, where {rows:,} values are needed: one for each input.")
     return to_column(values if len(shape) == 1 else np.asarray(values)[:, 0])
@@ -152,7 +162,8 @@ def _last_column(sheets: Sequence[Sheet], taken: Sequence[str | None]) -> str:
         fractional = len(words) == 0 and bool(np.any(values[np.isfinite(values)] % 1))
         if count > (20 if fractional else MAX_CLASSES) or (count > 4 and 2 * count > rows):
             raise DataError(
-                f"{sheets[0].source}: the last column, {name!r}, has {count:,} different values in {rows:,} rows, "
+                f"{sheets[0].source}: the last column, {name!r}, "
+                f"has {count:,} different values in {rows:,} rows, "
                 "so it is not a label. Name the label column with --label, use --one-class if every row is "
                 "healthy, or --window if the rows are raw samples."
             )
@@ -184,6 +195,11 @@ def _learn(
     )
     if y is not None:
         check_classes(y[labelled])
+    if not labelled.any():
+        raise DataError(
+            f"{first.source}: {outline.label or 'y'!r} holds no labels. Fill it in, name another column with "
+            "--label, or use --one-class if every row is healthy."
+        )
     left_out, columns = dict(outline.left_out), []
     for name in first.columns:
         if name not in (outline.label, outline.group) and name not in left_out:

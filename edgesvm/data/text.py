@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 import charset_normalizer
 import numpy as np
@@ -22,10 +22,13 @@ from edgesvm.errors import DataError
 BLOCK_CHARACTERS = 1 << 21
 MAX_BYTES = 1 << 31
 _HEAD_LINES = 1000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _IRREGULAR = re.compile(r"\n[ \t]*[#%/;,|\r\n]|\n\t\t")
 
-Block = tuple[list[pa.Array], np.ndarray]  # columns of text, and the line of each row
+
+class Block(NamedTuple):
+    columns: list[pa.Array]
+    lines: np.ndarray  # of each row
+    comments: int = 0
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -38,7 +41,7 @@ def open_text(path: Path, *, whole: bool) -> IO[str]:
         raw = stream.read(MAX_BYTES + 1 if whole else BLOCK_CHARACTERS)
     if len(raw) > MAX_BYTES:
         raise DataError(f"{path} holds more than 2 GB of text, which is the limit. Use fewer rows.")
-    match = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    match = charset_normalizer.from_bytes(raw).best()
     if match is None:
         raise DataError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
     encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
@@ -70,7 +73,7 @@ class DelimitedText:
         lines = self._pending
         while lines:
             if (columns := self._regular_columns(lines)) is not None:
-                yield columns, np.arange(done + 1, done + len(lines) + 1)
+                yield Block(columns, np.arange(done + 1, done + len(lines) + 1))
                 done += len(lines)
                 lines = self._stream.readlines(BLOCK_CHARACTERS)
                 continue
@@ -117,7 +120,8 @@ def _open_quote(source: str, line: int) -> DataError:
 
 def squared(source: str, numbered: list[tuple[int, Row]], layout: Layout, *, ends_file: bool) -> Block:
     """Rows as columns, without empty rows and comments. A logger may stop in the middle of its last line."""
-    kept = [(line, row) for line, row in numbered if "".join(row).strip() and not is_comment(row)]
+    filled = [(line, row) for line, row in numbered if "".join(row).strip()]
+    kept = [(line, row) for line, row in filled if not is_comment(row)]
     for line, row in kept:
         if row[-1].endswith("\n") and ends_file and line == kept[-1][0]:
             raise _open_quote(source, line)
@@ -127,26 +131,26 @@ def squared(source: str, numbered: list[tuple[int, Row]], layout: Layout, *, end
         if "".join(row[layout.width :]).strip() or (len(row) < layout.needed and not cut_short):
             raise DataError(
                 f"{source}, line {line} has {counted(len(row), 'cell')} where the other rows have "
-                f"{layout.width}. Correct or delete the line; put quotes round a value that holds the separator."
+                f"{layout.width}. Correct or delete the line, or quote a value that holds the separator."
             )
         row[:] = (row + [""] * layout.width)[: layout.width]
     columns = zip(*(row for _, row in kept), strict=True) if kept else [()] * layout.width
-    return [pa.array(column, pa.string()) for column in columns], np.array([line for line, _ in kept], int)
+    lines = np.array([line for line, _ in kept], int)
+    return Block([pa.array(column, pa.string()) for column in columns], lines, len(filled) - len(kept))
 
 
 def join_blocks(source: str, blocks: Iterable[Block], layout: Layout) -> Sheet:
     parts: list[list[pa.Array]] = [[] for _ in range(layout.width)]
-    lines = []
-    for columns, numbers in blocks:
+    lines, skipped = [], layout.skipped
+    for columns, numbers, comments in blocks:
+        skipped += comments
         lines.append(numbers)
         check_size(source, sum(map(len, lines)), layout.width)
         for part, column in zip(parts, columns, strict=True):
             part.append(column)
     joined = [pa.concat_arrays(parts.pop(0)) for _ in range(layout.width)]
-    skipped = (
-        f"{source}: skipped {counted(layout.skipped, 'line')} of titles, comments or units above the data."
-    )
-    notes = (skipped,) if layout.skipped else ()
+    note = f"{source}: skipped {counted(skipped, 'line')} of titles, units or comments."
+    notes = (note,) if skipped else ()
     return build_sheet(
         source, layout.names, joined, lines=np.concatenate(lines), decimal=layout.decimal, notes=notes
     )

@@ -30,8 +30,10 @@ def own_channels(recording: Recording, window: int) -> list[str]:
         raise DataError(f"{recording.name} has no column of samples, only {listed(recording.left_out)}.")
     if width > WIDE and width != window:
         raise DataError(
-            f"{recording.name} has {width:,} values a line, so each line is taken as a window. For one channel, "
-            f"give --window {width}, or --channels x with a shorter window. If channels alternate along the line, "
+            f"{recording.name} has {width:,} values a line, so each line is taken as a window. "
+            "For one channel, "
+            f"give --window {width}, or --channels x with a shorter window. "
+            "If channels alternate along the line, "
             "name them, as in --channels x,y,z."
         )
     return recording.columns if width <= WIDE else channel_names(1)
@@ -44,7 +46,8 @@ def given_channels(recording: Recording, wanted: Sequence[str]) -> list[str]:
         if name.isdecimal() and name not in recording.columns:
             if recording.named:
                 raise DataError(
-                    f"{recording.name} names its columns. Give --channels some of {listed(recording.columns)}."
+                    f"{recording.name} names its columns. Give --channels some of "
+                    f"{listed(recording.columns)}."
                 )
             name = f"ch{name}"
         names.append(name)
@@ -67,7 +70,8 @@ def pick_columns(recording: Recording, channels: Sequence[str]) -> list[str]:
         f" {name!r} is {recording.left_out[name]}." for name in missing if name in recording.left_out
     )
     raise DataError(
-        f"{recording.name} has no channel {listed(missing)}; it has {listed(recording.columns) or 'none'}.{reasons} "
+        f"{recording.name} has no channel {listed(missing)}; "
+        f"it has {listed(recording.columns) or 'none'}.{reasons} "
         "Every recording needs the model's channels, which --channels chooses in training."
     )
 
