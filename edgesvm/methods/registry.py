@@ -12,6 +12,7 @@ from edgesvm.methods.refine import RefinedSVC
 from edgesvm.methods.svbm import SVBMClassifier
 from edgesvm.methods.svm import KernelSVC
 from edgesvm.methods.svm_knn import SVMKNNClassifier
+from edgesvm.methods.wrap import WrappingClassifier
 
 Params = Mapping[str, Any]
 
@@ -80,6 +81,12 @@ METHODS: dict[str, Method] = {
         {"mode": "paper"},
         _svm_axes,
         tuned_as=KernelSVC,
+    ),
+    "wrap": Method(
+        WrappingClassifier,
+        "a tight sphere around each class, for rejecting unseen faults and learning incrementally",
+        {"wrapping": "paper", "weigh_features": False, "nu": 10.0, "f_in": 0.011, "f_out": 0.1},
+        lambda params, X, y: {},
     ),
     "svbm": Method(
         SVBMClassifier,

@@ -1,0 +1,115 @@
+"""One small sphere with a large margin (Wu and Ye, 2009) in the space of an RBF kernel.
+
+With y = +1 for the m1 positives and -1 for the m2 negatives, the dual is
+
+    minimise    sum_ij alpha_i alpha_j y_i y_j k(x_i, x_j)
+    subject to  sum over positives of alpha = nu + 1,   0 <= alpha <= (nu + 1) / (f_in m1)
+                sum over negatives of alpha = nu,       0 <= alpha <= nu / (f_out m2)
+
+f_in and f_out bound the shares of positives outside the sphere and of negatives inside its margin.
+With s(x) = sum_i alpha_i y_i k(x, x_i), a point is inside when s(x) is at least s on the surface.
+"""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import NuSVC, OneClassSVM
+
+from edgesvm.machine import Inputs, Kernel, Machine
+from edgesvm.methods.metric import squared_distances
+
+_TOLERANCE = 1e-4
+_MOST_ITERATIONS = 100_000
+_AT_BOUND = 1e-6
+# The score is s over the surface's s, so a surface near zero would accept any distant point.
+_LOWEST_SURFACE = 0.05  # of the largest s among the positives
+_OUT_OF_REACH = 1e-9  # a kernel value
+
+
+@dataclass(frozen=True, eq=False)
+class Sphere:
+    vectors: np.ndarray  # (vectors, dimensions)
+    coefficients: np.ndarray  # (vectors,) scaled so that the score is 1 on the surface
+    radius: float
+    margin: float  # rho^2, the gap in squared distance from the surface to the negatives; < 0 on overlap
+
+
+def machine_from_spheres(spheres: list[Sphere], inputs: Inputs, gamma: float) -> Machine:
+    """A sphere a class, over one pool in which a vector that several of them use is stored once."""
+    vectors, places = np.unique(np.concatenate([s.vectors for s in spheres]), axis=0, return_inverse=True)
+    owners = np.repeat(np.arange(len(spheres)), [len(s.vectors) for s in spheres])
+    coefficients = np.zeros((len(spheres), len(vectors)))
+    np.add.at(coefficients, (owners, places.ravel()), np.concatenate([s.coefficients for s in spheres]))
+    return Machine(
+        len(spheres),
+        inputs,
+        coefficients,
+        np.zeros(len(spheres)),
+        "largest",
+        vectors=vectors,
+        kernel=Kernel("rbf", gamma),
+        radii=np.array([s.radius for s in spheres]),
+    )
+
+
+def fit_sphere(
+    positives: np.ndarray, negatives: np.ndarray, gamma: float, nu: float, f_in: float, f_out: float
+) -> Sphere:
+    """Memory is quadratic in the points, so callers cap them.
+
+    Without negatives, or if they coincide with the positives so that no surface parts them, this is the
+    one-class SVM of the positives, and the margin is 0.
+    """
+    points, m1 = np.concatenate([positives, negatives]), len(positives)
+    kernel = np.exp(-gamma * squared_distances(points, points))
+    signed = solve_dual(kernel, m1, nu, f_in, f_out)
+    s = kernel @ signed
+    surface = _level(s[:m1], signed[:m1] * f_in * m1 / signed[:m1].sum())
+    margin = 0.0
+    if len(negatives):
+        if surface <= _LOWEST_SURFACE * s[:m1].max():
+            return fit_sphere(positives, negatives[:0], gamma, nu, f_in, f_out)
+        margin = 2 * (surface + _level(-s[m1:], -signed[m1:] * f_out * len(negatives) / nu))
+    radius = float(np.sqrt(max(0.0, 1 + signed @ s - 2 * surface)))
+    # A negative far from every positive cannot move the surface, and would only cost the device.
+    support = (signed != 0) & (kernel[:m1].max(axis=0) > _OUT_OF_REACH)
+    return Sphere(points[support], signed[support] / surface, radius, margin)
+
+
+def solve_dual(kernel: np.ndarray, m1: int, nu: float, f_in: float, f_out: float) -> np.ndarray:
+    """alpha * y for a kernel matrix whose first m1 points are the positives.
+
+    LIBSVM's nu-SVC solves this dual but for wanting equal sums on both sides, so a dummy negative at the
+    origin supplies the missing 1. A constant added between the real negatives drives the dummy to its
+    bound, after which that term no longer varies. Sample weights act as the upper bounds.
+    """
+    n = len(kernel)
+    with (
+        config_context(assume_finite=True, skip_parameter_validation=True),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        options = {"kernel": "precomputed", "tol": _TOLERANCE, "max_iter": _MOST_ITERATIONS}
+        if n == m1:
+            solver = OneClassSVM(nu=f_in, **options).fit(kernel)
+        else:
+            padded = np.pad(kernel, (0, 1))
+            padded[m1:n, m1:n] += (nu + 2) / nu
+            bounds = np.repeat([(nu + 1) / (f_in * m1), nu / (f_out * (n - m1)), 1], [m1, n - m1, 1])
+            solver = NuSVC(nu=2 * (nu + 1) / bounds.sum(), **options)
+            solver.fit(padded, np.arange(n + 1) < m1, sample_weight=bounds)
+    alpha = np.zeros(n + 1)
+    alpha[solver.support_] = np.abs(solver.dual_coef_[0])
+    alpha[m1:] *= -1
+    return alpha[:n] * (1 if n == m1 else nu + 1) / alpha[:m1].sum()
+
+
+def _level(s: np.ndarray, filled: np.ndarray) -> float:
+    """The s that parts points at their bound (`filled` 1, lower s) from unused ones (0, higher s)."""
+    full, unused = filled > 1 - _AT_BOUND, filled == 0
+    free = ~(full | unused)
+    if free.any():
+        return float(s[free].mean())
+    return float((s[full].max() + s[unused].min()) / 2 if unused.any() else s.max())

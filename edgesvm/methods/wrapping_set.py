@@ -1,0 +1,35 @@
+"""Synthetic negatives that wrap a class: a step along one axis from a row, and clear of every row."""
+
+import numpy as np
+
+from edgesvm.methods.metric import distance_to_nearest, squared_distances
+
+MOST_POINTS = 300
+_CANDIDATES_PER_POINT = 8
+_PAPER_CONSTANT = 5.9
+
+
+def step_and_clearance(rows: np.ndarray, form: str) -> tuple[float, float]:
+    """The paper's eps and delta, from how dense the rows are. `form` is "paper" or "rescaled".
+
+    The paper's step grows with the dimension, and from about four lands too far out to matter.
+    """
+    d = rows.shape[1]
+    rank = min(d + 1 if form == "paper" else 5, len(rows) - 1)
+    reach = np.sqrt(np.partition(squared_distances(rows, rows), rank, axis=1)[:, rank])
+    if form == "paper":
+        return float(np.sqrt(_PAPER_CONSTANT * d) * reach.max()), float(reach.max())
+    step = 1.5 * float(np.median(reach))
+    return step, 0.9 * step
+
+
+def wrapping_set(rows: np.ndarray, form: str, rng: np.random.Generator) -> np.ndarray:
+    """At most MOST_POINTS points; none when the rows are all alike."""
+    step, clearance = step_and_clearance(rows, form)
+    if not np.ptp(rows, axis=0).any() or step == 0:
+        return rows[:0]
+    drawn = rng.choice(2 * rows.size, min(2 * rows.size, _CANDIDATES_PER_POINT * MOST_POINTS), replace=False)
+    side, row, axis = np.unravel_index(drawn, (2, *rows.shape))
+    candidates = rows[row]
+    candidates[np.arange(len(drawn)), axis] += np.where(side, step, -step)
+    return candidates[distance_to_nearest(candidates, rows) > clearance**2][:MOST_POINTS]
