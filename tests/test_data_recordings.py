@@ -47,6 +47,7 @@ WRITERS = {
     "24.wav": (200, lambda path: soundfile.write(path, COUNTS, 200, "PCM_24")),
     "down.npy": (1, lambda path: np.save(path, COUNTS)),
     "across.npy": (1, lambda path: np.save(path, COUNTS.T)),
+    "timed.npy": (200, lambda path: np.save(path, np.c_[STEPS / 200, COUNTS])),
     "windows.npy": (1, lambda path: np.save(path, WINDOWS)),
     "vectors.mat": (
         200,
@@ -85,6 +86,14 @@ def test_a_window_a_line(tmp_path):
     assert len(healthy(tmp_path / "r.csv", window=128).X) == 10
     with pytest.raises(DataError, match=r"128 values a line.*--channels"):
         healthy(tmp_path / "r.csv")
+
+
+def test_the_times_of_whole_windows_are_not_a_rate(tmp_path):
+    lines = pd.DataFrame(WINDOWS[..., 0]).add_prefix("s").assign(time_s=range(10), label=["ok", "worn"] * 5)
+    lines.to_csv(tmp_path / "r.csv", index=False)
+    data = read_training_recordings(tmp_path / "r.csv", window=64, rate=200)
+    assert data.y.tolist() == ["ok", "worn"] * 5
+    assert_array_equal(read_windows(tmp_path / "r.csv", data.signal, 99), WINDOWS[..., :1])
 
 
 def test_channels_match_by_name_or_number(tmp_path):

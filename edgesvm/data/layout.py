@@ -163,7 +163,7 @@ def _is_sparse_row(row: Row, body: _Body) -> bool:
 
 
 def _names_by_number(rows: list[Row], body: _Body, keys: set[str]) -> bool:
-    """Whether a first row of numbers is a header: `0,1,2,3` from pandas, or `50,100,150,label` over spectra."""
+    """Whether numbers are a header: `0,1,2,3` from pandas, or `50,100,150,label` over spectra."""
     filled = [cell for cell in rows[0] if cell]
     if len(filled) > 3 and filled == [str(number) for number in range(len(filled))]:
         return True

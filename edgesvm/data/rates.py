@@ -45,7 +45,7 @@ def rate_in_preamble(lines: Sequence[str]) -> Rate | None:
 def rate_of_column(sheet: Sheet, name: str) -> Rate | None:
     times, words = to_numbers(sheet.columns[name], sheet.decimal)
     unit = time_unit(name)
-    if len(words):
+    if len(words) > np.isfinite(times).sum():
         times, unit = _clock_seconds(sheet.columns[name]), 1.0
     # Coarse stamps repeat, so time is measured from one change to the next. Pauses are left out.
     rows = np.flatnonzero(np.isfinite(times))

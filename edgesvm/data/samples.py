@@ -100,6 +100,10 @@ def array_recording(name: str, load: Callable[[], np.ndarray], window: int, chan
             block = (load().T if across else load())[start : start + step]
             yield np.asarray(block, float).reshape(-1, width)[:, picked], None
 
+    if len(shape) == 2 and 1 < width <= WIDE:
+        head = memory_sheet(next(read(names[:1]))[0])
+        if reason := bookkeeping("f1", head.numbers("f1"), named=False):
+            return Recording(name, names[1:], read, rate=rate_of_column(head, "f1"), left_out={"ch1": reason})
     return Recording(name, names, read)
 
 
@@ -116,7 +120,8 @@ def _open_mat(path: Path, window: int, channels: int) -> Recording:
     if not signals or len(matrices) > 1:
         raise DataError(f"{path} has no one signal. Save a vector for each channel, or a single matrix.")
     if matrices:
-        return replace(array_recording(str(path), lambda: matrices[0], window, channels), rate=stated)
+        recording = array_recording(str(path), lambda: matrices[0], window, channels)
+        return replace(recording, rate=stated or recording.rate)
     # The Case Western files put their own number in each name: X105_DE_time.
     names = [re.sub(r"^X\d+_", "", name) for name in signals]
     sheet = build_sheet(
@@ -171,6 +176,8 @@ def sheet_recording(
     own_names = dict(zip(shown, head.columns, strict=True))
     label = head.named_label()
     times = [name for name, role in roles.items() if role and "timestamp" in role]
+    if len(head.columns) - len(times) > WIDE:
+        times = []  # they tell when each window was taken, not each sample
     rates = [stated, *(rate_of_column(head, name) for name in times)]
 
     def read(wanted: Sequence[str]) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
