@@ -9,6 +9,7 @@ from edgesvm.errors import DataError
 
 WINDOWS = tuple(1 << bits for bits in range(6, 13))
 MAX_CHANNELS = 16  # two fault bits each, in one 32-bit word
+SLIP = 0.02  # how far a fault line may lie from where the geometry puts it
 
 
 def _positive(value: Any, what: str) -> float:
@@ -85,6 +86,21 @@ class Signal:
             )
         if len(set(self.channels)) < len(self.channels):
             raise DataError(f"A channel is named twice in {', '.join(self.channels)}. Name each one once.")
+        if self.bearing is not None:
+            self._check_resolves(self.bearing.fault_lines())
+
+    def _check_resolves(self, lines: dict[str, float]) -> None:
+        if lines["inner"] * (1 + SLIP) >= self.rate / 2:
+            raise DataError(
+                f"The bearing's inner race line, {lines['inner']:.4g} Hz, does not fit under half the "
+                f"sampling rate of {self.rate:g} Hz. Check the shaft speed, or record at a higher rate."
+            )
+        if lines["outer"] * self.window < 2 * self.rate:
+            raise DataError(
+                f"A window of {self.window} samples at {self.rate:g} Hz holds fewer than two strikes of the "
+                f"bearing's outer race ({lines['outer']:.4g} Hz). Check that the shaft speed is in rpm, or "
+                "use a longer window or a lower rate."
+            )
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"channels": list(self.channels)}

@@ -1,0 +1,47 @@
+"""The constants of the transform.
+
+No entry lies near a rounding tie (a test holds that), so every platform's cosine gives the same tables.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgesvm.dsp.arithmetic import Integers
+
+
+def reversed_bits(size: int) -> Integers:
+    """0 .. size-1, each with its log2(size) bits in reverse order."""
+    order = np.zeros(1, np.int64)
+    while len(order) < size:
+        order = np.concatenate([2 * order, 2 * order + 1])
+    return order
+
+
+def first_blocks(size: int) -> int:
+    """The blocks that the first radix-4 stage sees: 2 where a radix-2 stage has to come before it."""
+    return 2 if size.bit_length() % 2 else 1
+
+
+def stage_blocks(size: int) -> list[int]:
+    return [first_blocks(size) << 2 * stage for stage in range((size.bit_length() - 2) // 2)]
+
+
+def exact_hann(size: int) -> NDArray[np.float64]:
+    return 32768 * (1 - np.cos(2 * np.pi * np.arange(size // 4 + 1) / size))
+
+
+def exact_twiddles(size: int) -> NDArray[np.float64]:
+    angles = np.concatenate(
+        [np.pi / 2 * (reversed_bits(blocks) + 0.25) / blocks for blocks in stage_blocks(size)]
+    )
+    return 32767 * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+
+
+def hann(size: int) -> Integers:
+    """The first quarter of a periodic Hann window, in Q16. The rest follows by symmetry."""
+    return np.rint(exact_hann(size)).astype(np.int64)
+
+
+def twiddles(size: int) -> Integers:
+    """(cos, sin) in Q15 for each block of each radix-4 stage. A quarter of the size takes the first rows."""
+    return np.rint(exact_twiddles(size)).astype(np.int64)
