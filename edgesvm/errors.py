@@ -23,3 +23,7 @@ class BudgetError(EdgeSVMError):
 
 class ToolchainError(EdgeSVMError):
     """A compiler or emulator is missing, or failed."""
+
+
+class MismatchError(EdgeSVMError):
+    """A compiled header does not compute what its model does."""

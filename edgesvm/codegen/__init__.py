@@ -1,0 +1,1 @@
+"""From a model to C: table layouts and template context. The arithmetic is all decided by then."""

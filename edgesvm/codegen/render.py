@@ -10,13 +10,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
 
 _WIDTH = 100
+# Stand-ins for the prefix until rendering ends. They are not printable, so no filtered text can hold them.
+_LOWER, _UPPER = "\ue000", "\ue001"
 
 
 class _Prefix(Extension):
     """Lets templates read as C: they write `name_predict` and `NAME_UNKNOWN` for the model's own prefix."""
 
     def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
-        return re.sub(r"\bNAME_", "{{ prefix | upper }}_", re.sub(r"\bname_", "{{ prefix }}_", source))
+        return re.sub(r"\bNAME_", f"{_UPPER}_", re.sub(r"\bname_", f"{_LOWER}_", source))
 
 
 def c_type(values: Any) -> str:
@@ -72,6 +74,7 @@ def _environment() -> Environment:
     return environment
 
 
-def render(template: str, **context: Any) -> str:
-    """Render a file under templates/. `prefix` in the context replaces `name_` and `NAME_`."""
-    return _environment().get_template(template).render(context)
+def render(template: str, prefix: str, **context: Any) -> str:
+    """Render a file under templates/. `prefix` replaces `name_` and `NAME_`."""
+    text = _environment().get_template(template).render(context, prefix=prefix)
+    return text.replace(_LOWER, prefix).replace(_UPPER, prefix.upper())

@@ -1,0 +1,1 @@
+"""The integer form of a model: its stages, the quantiser, the range proof and the reference inference."""

@@ -1,0 +1,110 @@
+"""The model file's container: dataclasses as JSON, their arrays as .npy members, in one checksummed zip."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgesvm.errors import ModelFileError
+from edgesvm.files import StrPath, write_atomically
+
+FORMAT_VERSION = 1
+_DOCUMENT = "model.json"
+_SEAL = b"edgesvm sha256 "
+_DIGEST_LENGTH = 64
+_MOST_UNPACKED_BYTES = 2 << 30
+
+
+def write(path: StrPath, content: Mapping[str, Any]) -> None:
+    write_atomically(path, pack(content))
+
+
+def pack(content: Mapping[str, Any], compression: int = zipfile.ZIP_DEFLATED) -> bytes:
+    """The same content always gives the same bytes."""
+    members: dict[str, bytes] = {}
+    document = {"format": FORMAT_VERSION} | {
+        key: _flatten(value, key, members) for key, value in content.items()
+    }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in ({_DOCUMENT: json.dumps(document, indent=1).encode()} | members).items():
+            member = zipfile.ZipInfo(name)
+            member.create_system = 3  # otherwise it depends on the platform
+            archive.writestr(member, data, compression)
+        archive.comment = _SEAL + bytes(_DIGEST_LENGTH)
+    body = buffer.getvalue()[:-_DIGEST_LENGTH]
+    return body + hashlib.sha256(body).hexdigest().encode()
+
+
+def read(path: StrPath, types: Mapping[str, type]) -> dict[str, Any]:
+    """The content again. `types` are the only classes that a file can make instances of."""
+    try:
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise ModelFileError(f"Cannot read the model file {path}: {error.strerror}.") from error
+    if _DOCUMENT.encode() not in data[:64] and _SEAL not in data[-128:]:
+        raise ModelFileError(f"{path} is empty or not an edgesvm model file. `edgesvm train` writes one.")
+    body, digest = data[:-_DIGEST_LENGTH], data[-_DIGEST_LENGTH:]
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_BYTES:
+                raise ModelFileError(f"{path} unpacks to more than 2 GB, which no model needs.")
+            document = json.loads(archive.read(_DOCUMENT))
+            if (version := document.pop("format")) > FORMAT_VERSION:
+                raise ModelFileError(
+                    f"{path} has format {version}, from a newer edgesvm; this one reads up to "
+                    f"{FORMAT_VERSION}. Upgrade edgesvm."
+                )
+            if hashlib.sha256(body).hexdigest().encode() != digest:
+                raise ValueError("its checksum does not match")
+            return _rebuild(document, archive, types)
+    except ModelFileError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+    ) as error:
+        raise ModelFileError(
+            f"{path} is truncated or was altered ({error}). Restore it from a copy, or train again."
+        ) from error
+
+
+def _flatten(value: Any, name: str, members: dict[str, bytes]) -> Any:
+    if isinstance(value, np.ndarray):
+        buffer = io.BytesIO()
+        np.save(buffer, np.ascontiguousarray(value), allow_pickle=False)
+        members[f"{name}.npy"] = buffer.getvalue()
+        return {"$array": f"{name}.npy"}
+    if is_dataclass(value):
+        parts = {field.name: getattr(value, field.name) for field in fields(value)}
+        return {"$type": type(value).__name__} | _flatten(parts, name, members)
+    if isinstance(value, Mapping):
+        return {key: _flatten(item, f"{name}/{key}", members) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_flatten(item, f"{name}/{i}", members) for i, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _rebuild(value: Any, archive: zipfile.ZipFile, types: Mapping[str, type]) -> Any:
+    if isinstance(value, list):
+        return [_rebuild(item, archive, types) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "$array" in value:
+        return np.load(io.BytesIO(archive.read(value["$array"])), allow_pickle=False)
+    parts = {key: _rebuild(item, archive, types) for key, item in value.items() if key != "$type"}
+    return types[value["$type"]](**parts) if "$type" in value else parts

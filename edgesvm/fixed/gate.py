@@ -1,0 +1,88 @@
+"""Quantising the reject gate. Its threshold is set afterwards, on the integer model."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgesvm.fixed.linear import floor_log2, largest_factor, quantise_affine
+from edgesvm.fixed.primitives import round_half_up
+from edgesvm.fixed.ranges import INT16_MAX
+from edgesvm.fixed.reference import apply_affine, classify, read_inputs
+from edgesvm.fixed.stages import BYTE_ZERO, DISTANCE_CAP, Affine, Gate, InputStage, IntegerMachine, Spheres
+from edgesvm.machine import Inputs
+
+SPHERE_UNIT = 1 << 12
+_POINT_LIMIT = (1 << 13) - 1
+_WIDEST_CENTRE = 2047
+_LARGEST_SQUARED_RADIUS = 1024  # after the shift; leaves room for distances of 8 radii
+
+
+@dataclass(frozen=True, eq=False)
+class Cover:
+    """Spheres around each class, in the space `inputs(X) @ projection.T`."""
+
+    projection: np.ndarray  # (dimensions, inputs), at most 16 dimensions
+    centres: np.ndarray  # (spheres, dimensions), ordered by class
+    counts: np.ndarray  # (classes,)
+    squared_radii: np.ndarray
+
+
+def with_gate(
+    machine: IntegerMachine, inputs: Inputs, cover: Cover | None, doubt: float, X: np.ndarray
+) -> IntegerMachine:
+    """The machine with a gate that a tie between classes moves by `doubt`, and a threshold of 1."""
+    if cover is None:
+        spheres, unit, ceiling = None, machine.one, machine.one
+    else:
+        spheres, unit = _quantise_cover(machine.inputs, inputs, cover, X), SPHERE_UNIT
+        ceiling = DISTANCE_CAP * int(spheres.weights.min()) >> spheres.weighted_shift
+    sure_margin = max(1, int(np.median(classify(machine, X[:: math.ceil(len(X) / 2000)]).margin)))
+    full_doubt = doubt * unit * (machine.n_classes > 1)
+    shift = max(0, math.ceil(math.log2(sure_margin / max(min(full_doubt / 16, 1024), 1))))
+    weight = int(round_half_up(full_doubt / max(sure_margin >> shift, 1)))
+    return replace(machine, gate=Gate(spheres, unit, ceiling, sure_margin, shift, weight, threshold=unit))
+
+
+def _quantise_cover(stage: InputStage, inputs: Inputs, cover: Cover, X: np.ndarray) -> Spheres:
+    steps = inputs.scale * np.exp2(-stage.fraction_bits)
+    if stage.gain is not None:
+        steps = np.divide(np.ldexp(steps, stage.gain_shift), stage.gain, out=0 * steps, where=stage.gain != 0)
+    weights = cover.projection * steps
+    origin = (cover.centres.max(axis=0) + cover.centres.min(axis=0)) / 2
+    dimensions, typical = len(origin), math.sqrt(np.median(cover.squared_radii))
+    extent = max(np.abs(cover.centres - origin).max(), math.sqrt(cover.squared_radii.max()))
+    # Bytes serve when rounding to them blurs a typical sphere by less than a quarter of its radius.
+    byte_blur = extent / (BYTE_ZERO - 1) * math.sqrt(dimensions / 6)
+    factor = (BYTE_ZERO - 1 if byte_blur < typical / 4 else _WIDEST_CENTRE) / extent
+    factor = min(factor, largest_factor(weights, origin, stage.bounds, 16, 2**30))
+
+    def projected(bits: int) -> tuple[float, Affine]:
+        affine = quantise_affine(weights * factor, -origin * factor, stage.bounds, bits, _POINT_LIMIT)
+        rows = X[:: math.ceil(len(X) / 500)]
+        errors = (
+            apply_affine(affine, read_inputs(stage, rows)[0]) / factor
+            + origin
+            - inputs(rows) @ cover.projection.T
+        )
+        return float((errors**2).sum(axis=1).mean()), affine
+
+    blur, projection = projected(16)
+    if factor <= largest_factor(weights, origin, stage.bounds, 8, 2**30):
+        narrow_blur, narrow = projected(8)
+        if narrow_blur < blur + typical**2 / 32:
+            blur, projection = narrow_blur, narrow
+
+    squared_radii = (cover.squared_radii + blur) * factor**2 + dimensions / 12
+    distance_shift = max(0, math.ceil(math.log2(squared_radii.max() / _LARGEST_SQUARED_RADIUS)))
+    inverses = SPHERE_UNIT / np.maximum(np.ldexp(squared_radii, -distance_shift), 1)
+    widest = 255 if inverses.max() < 16 * inverses.min() and inverses.max() <= 255 else INT16_MAX // 2
+    weighted_shift = floor_log2(widest / inverses.max())
+    return Spheres(
+        projection,
+        round_half_up((cover.centres - origin) * factor),
+        cover.counts.astype(np.int64),
+        round_half_up(np.ldexp(inverses, weighted_shift)),
+        distance_shift,
+        weighted_shift,
+    )

@@ -1,0 +1,215 @@
+"""Integer inference in NumPy: the definition that the generated C must match bit for bit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import lru_cache, partial
+
+import numpy as np
+
+from edgesvm.decision import decide, row_blocks
+from edgesvm.fixed.primitives import (
+    curve_cutoff,
+    curve_peak,
+    evaluate_curve,
+    exact_product,
+    shift_round_half_up,
+)
+from edgesvm.fixed.stages import (
+    DECODE_BITS,
+    DISTANCE_CAP,
+    INT32_MAX,
+    NO_FILL,
+    Affine,
+    Curve,
+    Gate,
+    InputStage,
+    IntegerMachine,
+    KernelStage,
+    Reason,
+    Spheres,
+)
+
+UNKNOWN = -1
+_LARGEST_TABULATED_CURVE = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """The fields of the header's result, an array each."""
+
+    nearest: np.ndarray  # the best guess, even when rejected
+    margin: np.ndarray  # the lead over the closest rival class
+    novelty: np.ndarray  # what the gate compares with its threshold; 0 without a gate
+    reason: np.ndarray  # a Reason
+    label: np.ndarray  # class index, or -1 for unknown
+
+
+RESULT_FIELDS = tuple(field.name for field in fields(Verdicts))
+
+
+def classify(machine: IntegerMachine, X: np.ndarray) -> Verdicts:
+    """Verdicts for float32 rows, in memory that does not grow with their number."""
+    columns = np.empty((len(RESULT_FIELDS), len(X)), dtype=np.int32)
+    for rows in row_blocks(len(X), max(len(machine.inputs.columns), machine.n_scores)):
+        columns[:, rows] = trace(machine, X[rows])[-len(RESULT_FIELDS) :]
+    return Verdicts(*columns)
+
+
+def stage_lengths(machine: IntegerMachine) -> dict[str, int]:
+    """How many words of a trace each stage gives, in the order in which the stages run."""
+    lengths = {"inputs": len(machine.inputs.columns)}
+    if machine.projection is not None:
+        lengths["projection"] = len(machine.projection.offsets)
+    return lengths | {"scores": machine.n_scores, "decision": 2, "gate": 3}
+
+
+def trace_words(machine: IntegerMachine, X: np.ndarray) -> np.ndarray:
+    """(rows, words): what the header's trace writes."""
+    return np.column_stack(trace(machine, X))
+
+
+def trace(machine: IntegerMachine, X: np.ndarray) -> list[np.ndarray]:
+    """The inputs, the projection if there is one, the scores, then each field of the result."""
+    inputs, reason = read_inputs(machine.inputs, X)
+    spaces = [inputs] if machine.projection is None else [inputs, apply_affine(machine.projection, inputs)]
+    scores, nearest, margin = _score_and_decide(machine, spaces[-1])
+    novelty = np.zeros(len(X), dtype=np.int64)
+    if (gate := machine.gate) is not None:
+        if gate.spheres is None:
+            remoteness = machine.one - scores[np.arange(len(X)), nearest]
+        else:
+            remoteness = sphere_remoteness(gate.spheres, inputs, nearest)
+        novelty = remoteness + doubt(gate, margin)
+        verdict = np.where(remoteness > gate.threshold, Reason.OUTSIDE, novelty > gate.threshold)
+        reason = np.maximum(reason, verdict)
+    label = np.where(reason == Reason.ACCEPTED, nearest, UNKNOWN)
+    return [*spaces, scores, nearest, margin, novelty, reason, label]
+
+
+def deviations(stage: InputStage, X: np.ndarray) -> np.ndarray:
+    """How far each input is from its centre, before clipping. Infinite where it is too large to decode."""
+    # float32 times a power of two is exact in float64, so this equals shifting the mantissa.
+    with np.errstate(invalid="ignore"):
+        decoded = np.trunc(X[:, stage.columns] * np.ldexp(1.0, stage.fraction_bits.astype(np.int32)))
+    too_large = np.abs(decoded) >= 1 << DECODE_BITS
+    decoded[too_large] *= np.inf
+    return decoded - stage.centre
+
+
+def read_inputs(stage: InputStage, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Integer inputs and each row's Reason. An invalid input stands at its centre, so a best guess remains."""
+    deviation = deviations(stage, X)
+    reason = np.zeros(len(X), dtype=np.int64)
+    if not (np.abs(deviation) <= stage.reach).all():
+        raw = X[:, stage.columns]
+        invalid = ~np.isfinite(raw)
+        deviation[invalid] = 0
+        if stage.fill is not None:
+            filled = np.isnan(raw) & (stage.fill != NO_FILL)
+            deviation = np.where(filled, stage.fill, deviation)
+            invalid &= ~filled
+        wild = np.isinf(deviation) if stage.wild is None else np.abs(deviation) > stage.wild
+        reason[wild.any(axis=1)] = Reason.OUT_OF_RANGE
+        reason[invalid.any(axis=1)] = Reason.INVALID
+        deviation = np.clip(deviation, -stage.reach, stage.reach)
+    inputs = deviation.astype(np.int64)
+    if stage.gain is not None:
+        inputs = shift_round_half_up(inputs * stage.gain, stage.gain_shift)
+    return inputs, reason
+
+
+def apply_affine(affine: Affine, inputs: np.ndarray) -> np.ndarray:
+    outputs = (exact_product(inputs, affine.weights.T) + affine.offsets) >> affine.shift
+    return outputs if affine.limit is None else np.clip(outputs, -affine.limit - 1, affine.limit)
+
+
+def kernel_values(stage: KernelStage, points: np.ndarray, dots: np.ndarray) -> np.ndarray:
+    """(vectors, rows) kernel values from the (vectors, rows) dot products."""
+    offsets = stage.offsets.astype(np.int32)[:, None]
+    if stage.norm_shift is None:
+        return _tabulated(stage.curve)(offsets + (dots >> stage.shift))
+    argument = dots - ((points * points).sum(axis=1) >> stage.norm_shift).astype(np.int32)
+    argument >>= stage.shift
+    return _tabulated(stage.curve)(np.subtract(offsets, argument, out=argument))
+
+
+def sphere_remoteness(spheres: Spheres, inputs: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+    """The least (distance / radius)**2 over the spheres of each row's class."""
+    points = apply_affine(spheres.projection, inputs)
+    least = np.empty(len(points), dtype=np.int64)
+    ends = np.cumsum(spheres.counts)
+    for c in np.unique(nearest):
+        own, rows = slice(ends[c] - spheres.counts[c], ends[c]), nearest == c
+        centres, members = spheres.centres[own], points[rows]
+        squares = (members**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1)
+        distances = squares - 2 * exact_product(members, centres.T).astype(np.int64)
+        capped = np.minimum(distances >> spheres.distance_shift, DISTANCE_CAP)
+        least[rows] = (capped * spheres.weights[own]).min(axis=1)
+    return least >> spheres.weighted_shift
+
+
+def doubt(gate: Gate, margin: np.ndarray) -> np.ndarray:
+    shortfall = gate.sure_margin - np.clip(margin, 0, gate.sure_margin)
+    return (shortfall >> gate.doubt_shift) * gate.doubt_weight
+
+
+def _score_and_decide(
+    machine: IntegerMachine, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    stage = machine.scorer
+    if isinstance(stage, Affine):
+        scores = apply_affine(stage, points)
+        return scores, *decide(machine.rule, machine.n_classes, scores, None, None, machine.one)
+    vectors, add_terms = _prepared(stage)
+    parts = []
+    for rows in row_blocks(len(points), len(vectors) // 2):
+        dots = exact_product(vectors, points[rows].T)
+        scores = add_terms(kernel_values(stage, points[rows], dots)).T + stage.biases
+        ranks = None if stage.half_norms is None else stage.half_norms - dots.T
+        parts.append(
+            (scores, *decide(machine.rule, machine.n_classes, scores, ranks, stage.neighbours, machine.one))
+        )
+    scores, nearest, margin = map(np.concatenate, zip(*parts, strict=True))
+    return scores, nearest, margin
+
+
+@lru_cache(maxsize=4)
+def _tabulated(curve: Curve) -> Callable[[np.ndarray], np.ndarray]:
+    """The curve as one table look-up, where a table of every argument is small enough."""
+    cutoff = curve_cutoff(curve)
+    if not curve.kind.startswith("exp") or cutoff > _LARGEST_TABULATED_CURVE:
+        return partial(evaluate_curve, curve)
+    return partial(evaluate_curve(curve, np.arange(cutoff + 1)).astype(np.int32).take, mode="clip")
+
+
+@lru_cache(maxsize=4)
+def _prepared(stage: KernelStage) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """The vectors ready for BLAS, and the function from (vectors, rows) kernel values to (scores, rows) sums."""
+    vectors = stage.vectors.astype(np.float64)
+    if stage.product_shift == 0:
+        dense = np.zeros((len(stage.biases), len(vectors)))
+        dense[stage.term_scores, stage.term_vectors] = stage.term_coefficients
+        return vectors, partial(exact_product, dense)
+
+    order = np.argsort(stage.term_scores, kind="stable")
+    sources = stage.term_vectors[order]
+    coefficients = stage.term_coefficients[order, None].astype(
+        np.int64 if has_wide_products(stage) else np.int32
+    )
+    used, starts = np.unique(stage.term_scores[order], return_index=True)
+    spans = list(zip(used, starts, [*starts[1:], len(order)], strict=True))
+
+    def add_terms(values: np.ndarray) -> np.ndarray:
+        products = values[sources] * coefficients
+        products >>= stage.product_shift
+        sums = np.zeros((len(stage.biases), values.shape[1]), dtype=products.dtype)
+        for score, start, end in spans:
+            np.add.reduce(products[start:end], axis=0, out=sums[score])
+        return sums
+
+    return vectors, add_terms
+
+
+def has_wide_products(stage: KernelStage) -> bool:
+    """Whether a coefficient times a kernel value needs 64 bits."""
+    return int(np.abs(stage.term_coefficients).max(initial=0)) * curve_peak(stage.curve) > INT32_MAX

@@ -1,0 +1,182 @@
+"""The trained model: an integer machine, with what it takes to feed it and to name its answers."""
+
+import hashlib
+import zipfile
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgesvm import archive
+from edgesvm.data.dataset import Dataset
+from edgesvm.data.schema import Schema
+from edgesvm.decision import Neighbours
+from edgesvm.dsp.signal import Signal
+from edgesvm.errors import DataError, ModelFileError
+from edgesvm.files import StrPath, write_atomically
+from edgesvm.fixed import reference, stages
+from edgesvm.fixed.reference import UNKNOWN, Verdicts
+from edgesvm.fixed.stages import IntegerMachine, Reason
+from edgesvm.machine import Inputs, Kernel, Machine
+
+_STORED_TYPES = (
+    *(Inputs, Kernel, Machine, Neighbours),
+    *(
+        stages.InputStage,
+        stages.Affine,
+        stages.Curve,
+        stages.KernelStage,
+        stages.Spheres,
+        stages.Gate,
+        IntegerMachine,
+    ),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What `edgesvm.train`, `convert` and `load` return. Its answers are the header's, bit for bit."""
+
+    machine: IntegerMachine
+    float_machine: Machine  # what `machine` was quantised from
+    schema: Schema
+    classes: np.ndarray  # the user's labels, in the order of the header's indices
+    record: dict[str, Any]  # how it was trained, and what was measured
+    signal: Signal | None = None  # only when trained on recordings
+    tolerated_faults: np.ndarray | None = None  # (classes,) sensor fault bits that are normal for each
+    state: dict[str, np.ndarray] = field(default_factory=dict)  # what `update` needs; holds training rows
+
+    def __repr__(self) -> str:
+        return f"<edgesvm.Model {self.record['method']}, {len(self.classes)} classes, {self.hash}>"
+
+    @cached_property
+    def unknown(self) -> str:
+        """The label of a rejected row: "unknown", in brackets if a class has that name."""
+        text, taken = "unknown", {str(label).casefold() for label in self.classes}
+        while text in taken:
+            text = f"({text})"
+        return text
+
+    @cached_property
+    def hash(self) -> str:
+        """Identifies everything that decides an answer."""
+        content = {key: self._content()[key] for key in ("machine", "classes", "signal", "tolerated_faults")}
+        packed = archive.pack(content | {"features": self.schema.names}, zipfile.ZIP_STORED)
+        return hashlib.sha256(packed).hexdigest()[:16]
+
+    @cached_property
+    def integer_bits(self) -> np.ndarray:
+        """The fraction bits that the header's integer entry expects of each input: none for whole numbers."""
+        stage = self.machine.inputs
+        whole = np.array([self.schema.features[column].whole for column in stage.columns])
+        return np.where(whole & (stage.fraction_bits < stages.DECODE_BITS), 0, stage.fraction_bits)
+
+    def predict(self, X: Any, unknown: Any = None) -> np.ndarray:
+        """The user's own label for each row, or `unknown` (by default `self.unknown`) where it is rejected.
+
+        X is as for `classify`. With numeric labels, a text `unknown` makes the result an array of objects
+        if a row is rejected; `unknown=-1` keeps it numeric.
+        """
+        return self.name_labels(self.classify(X).label, unknown)
+
+    def classify(self, X: Any) -> Verdicts:
+        """The header's result for each row: `label`, `nearest`, `reason`, `margin` and `novelty`.
+
+        X is (rows, features), one row, or a frame whose columns match by name. A model trained on recordings
+        also takes int16 windows, (windows, samples, channels).
+        """
+        if isinstance(X, Dataset):
+            return self._with_sensor_faults(reference.classify(self.machine, X.X), X.faults)
+        if self.signal is not None and np.ndim(X) == 3:
+            return self.diagnose(X)
+        return reference.classify(self.machine, self.schema.encode(X))
+
+    def diagnose(self, samples: Any) -> Verdicts:
+        """The header's `diagnose`, for whole counts: (windows, samples, channels), or one interleaved stream."""
+        from edgesvm.dsp.features import extract
+
+        if self.signal is None:
+            raise DataError("This model was trained on a table, so it takes rows of features: use predict.")
+        counts, shape = np.asarray(samples), (self.signal.window, len(self.signal.channels))
+        fitting = counts.shape[1:] in (shape, shape[1:], (shape[0] * shape[1],), ())
+        if not fitting or counts.size % np.prod(shape):
+            raise DataError(
+                f"The model takes whole windows of shape {shape}, but the samples are {counts.shape}."
+            )
+        if counts.dtype.kind not in "iu" or not np.array_equal(counts, counts.astype(np.int16)):
+            raise DataError(
+                f"Samples must be int16 counts. Multiply physical units by {self.signal.counts_per_unit:g}, "
+                "round, and convert to int16."
+            )
+        features, faults = extract(counts.astype(np.int16).reshape(-1, *shape), self.signal)
+        return self._with_sensor_faults(reference.classify(self.machine, features.astype(np.float32)), faults)
+
+    def name_labels(self, indices: np.ndarray, unknown: Any = None) -> np.ndarray:
+        """The user's labels for class indices."""
+        if not (indices == UNKNOWN).any():
+            return self.classes[indices]
+        marker = self.unknown if unknown is None else unknown
+        alike = isinstance(marker, str) == (self.classes.dtype.kind == "U")
+        return np.array([*self.classes.tolist(), marker], dtype=None if alike else object)[indices]
+
+    def watched_faults(self, faults: np.ndarray) -> np.ndarray:
+        """The sensor fault bits of the channels that the model reads."""
+        from edgesvm.dsp.features import fault_mask
+
+        assert self.signal is not None
+        return faults.astype(np.int64) & fault_mask(self.signal, self.machine.inputs.columns.tolist())
+
+    def header(self, name: str = "motor", self_test: bool = False) -> str:
+        """The C header as text, with `name` as the prefix of everything in it."""
+        from edgesvm.codegen.header import header_source
+
+        return header_source(self, name, self_test)
+
+    def export(
+        self, path: StrPath, target: str = "c", name: str | None = None, self_test: bool = False
+    ) -> None:
+        """Write the C header. `name` is the prefix, by default from the file's name."""
+        from edgesvm.codegen.header import prefix_from
+
+        if target != "c":
+            raise DataError(f"There is no target {target!r}. Choose c.")
+        write_atomically(path, self.header(name or prefix_from(Path(path).stem), self_test))
+
+    def save(self, path: StrPath) -> None:
+        archive.write(path, self._content())
+
+    def _content(self) -> dict[str, Any]:
+        return {
+            "classes": self.classes.tolist(),
+            "schema": self.schema.to_json(),
+            "signal": self.signal and self.signal.to_json(),
+            "tolerated_faults": self.tolerated_faults,
+            "machine": self.machine,
+            "float_machine": self.float_machine,
+            "record": self.record,
+            "state": self.state,
+        }
+
+    def _with_sensor_faults(self, verdicts: Verdicts, faults: np.ndarray | None) -> Verdicts:
+        if faults is None or self.tolerated_faults is None:
+            return verdicts
+        faulty = (self.watched_faults(faults) & ~self.tolerated_faults[verdicts.nearest]) != 0
+        return replace(
+            verdicts,
+            reason=np.where(faulty, Reason.SENSOR, verdicts.reason),
+            label=np.where(faulty, UNKNOWN, verdicts.label),
+        )
+
+
+def load(path: StrPath) -> Model:
+    """Open a model file. Nothing in it is executed."""
+    content = archive.read(path, {kind.__name__: kind for kind in _STORED_TYPES})
+    try:
+        content["classes"] = np.array(content["classes"])
+        content["schema"] = Schema.from_json(content["schema"])
+        content["signal"] = content["signal"] and Signal.from_json(content["signal"])
+        return Model(**content)
+    except (KeyError, TypeError, DataError) as error:
+        raise ModelFileError(f"{path} does not hold a whole model ({error}). Train it again.") from error

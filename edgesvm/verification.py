@@ -1,0 +1,214 @@
+"""Compiles a model's header and compares it with NumPy, stage by stage."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edgesvm.codegen.header import Entry, harness_source
+from edgesvm.errors import MismatchError
+from edgesvm.fixed import probes
+from edgesvm.fixed.reference import RESULT_FIELDS, Verdicts, classify, stage_lengths, trace_words
+from edgesvm.fixed.stages import INT32_MAX
+from edgesvm.model import Model
+from edgesvm.targets.program import Program
+from edgesvm.targets.run import run
+
+_PREFIX = "model"
+_BLOCK_WORDS = 1 << 24
+_MOST_EMULATED_ROWS = 200  # of each generated kind
+
+
+@dataclass(frozen=True)
+class Verified:
+    """How many inputs gave the same bits in C as in NumPy."""
+
+    given: int
+    generated: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Subject:
+    model: Model
+    header: str
+    prefix: str
+    mcu: str | None
+    compiler: str | None
+    flags: tuple[str, ...]
+
+    def outputs(self, entry: Entry, inputs: np.ndarray, words: int) -> np.ndarray:
+        has_trace = f"{self.prefix.upper()}_TRACE_LENGTH" in self.header
+        source = harness_source(self.model, self.prefix, entry, has_trace)
+        program = Program(source, {"model.h": self.header}, words, self.flags)
+        return run(program, inputs, self.mcu, compiler=self.compiler)
+
+
+def verify(
+    model: Model,
+    X: Any = None,
+    *,
+    header: str | None = None,
+    mcu: str | None = None,
+    compiler: str | None = None,
+    flags: tuple[str, ...] = (),
+) -> Verified:
+    """Check the header on rows X (int16 windows for a model of recordings) and on generated inputs.
+
+    `header` is the text of one exported earlier; by default a fresh one is checked. `mcu` names a core to
+    emulate instead of the host. The first difference raises MismatchError.
+    """
+    text = model.header(_PREFIX) if header is None else header
+    subject = _Subject(model, text, _prefix_of(text, model), mcu, compiler, flags)
+    given = generated = 0
+    rows = np.zeros((0, model.machine.inputs.n_features), dtype=np.float32)
+    if model.signal is not None:
+        windows = {"window": X} if X is not None and np.ndim(X) == 3 else {}
+        windows["generated window"] = generated_windows(model)
+        _check_windows(subject, windows)
+        given, generated = len(windows.get("window", ())), len(windows["generated window"])
+    if X is not None and not given:
+        rows = model.schema.encode(X)
+    kinds = {"row": rows} | dict(_generated_rows(model, rows, mcu is not None))
+    _check_rows(subject, kinds)
+    integers = _check_integers(subject, np.concatenate([batch[:1000] for batch in kinds.values()]))
+    if header is not None:
+        _check_tables(header, model.header(subject.prefix))
+    return Verified(given + len(rows), generated + integers + sum(map(len, kinds.values())) - len(rows))
+
+
+def generated_windows(model: Model) -> np.ndarray:
+    """Noise and tones from a count to full scale, silence, and the extremes."""
+    assert model.signal is not None
+    rng, shape = np.random.default_rng(0), (model.signal.window, len(model.signal.channels))
+    time = np.arange(shape[0])[:, None] * np.ones(shape[1])
+    windows = [np.full(shape, level) for level in (0, -32768, 32767)] + [np.where(time % 2, 32767, -32768)]
+    for amplitude in 8.0 ** np.arange(6):
+        tone = np.sin(time * rng.uniform(0.02, 3, shape[1]))
+        windows += [amplitude * rng.normal(size=shape), amplitude * (tone + rng.uniform(-0.2, 0.2))]
+    return np.clip(np.round(windows), -32768, 32767).astype(np.int16)
+
+
+def _generated_rows(model: Model, given: np.ndarray, emulated: bool) -> Iterator[tuple[str, np.ndarray]]:
+    machine = model.machine
+    landmarks, edges = probes.landmark_rows(machine), probes.edge_rows(machine)
+    seeds = np.concatenate([given[:: len(given) // 2000 + 1], landmarks, edges[:8]])
+    for kind, rows in (
+        ("at a vector or sphere", landmarks),
+        ("at the end of a range", edges),
+        ("of special floats", probes.special_rows(machine)),
+        ("on a boundary", probes.boundary_rows(machine, seeds)),
+    ):
+        yield f"generated row {kind}", rows[:: len(rows) // _MOST_EMULATED_ROWS + 1] if emulated else rows
+
+
+def _prefix_of(header: str, model: Model) -> str:
+    """The header's prefix, once it is known to come from this model."""
+    stamp = re.search(r'#\s*define\s+\w+_MODEL_HASH\s+"(\w+)"', header)
+    prefix = re.search(r"\}\s*(\w+)_result_t\s*;", header)
+    if stamp is None or prefix is None:
+        raise MismatchError(
+            "This is not a header that edgesvm exported: it has no model hash. Export it again."
+        )
+    if stamp[1] != model.hash:
+        raise MismatchError(
+            f"The header is stale: it was exported from model {stamp[1]}, and this is {model.hash}. Export it again."
+        )
+    return prefix[1]
+
+
+def _check_rows(subject: _Subject, kinds: dict[str, np.ndarray]) -> None:
+    machine, rows = subject.model.machine, np.concatenate(list(kinds.values()))
+    words = _word_names(stage_lengths(machine)) + _result_words("predict")
+    step = max(1, _BLOCK_WORDS // max(len(words), rows.shape[1]))
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        expected = trace_words(machine, block)
+        expected = np.hstack([expected, expected[:, -len(RESULT_FIELDS) :]])
+        _compare(expected, subject.outputs("trace", block, len(words)), words, kinds, start)
+
+
+def _check_integers(subject: _Subject, rows: np.ndarray) -> int:
+    """The integer entry must answer as the float one does, for values that both can hold."""
+    model = subject.model
+    scales = np.ones(rows.shape[1])
+    scales[model.machine.inputs.columns] = np.exp2(model.integer_bits)
+    with np.errstate(over="ignore", invalid="ignore"):
+        rows = rows[:: len(rows) // (_MOST_EMULATED_ROWS if subject.mcu else 5000) + 1]
+        integers = np.clip(np.trunc(np.nan_to_num(rows * scales)), -INT32_MAX - 1, INT32_MAX - 127)
+        floats = (integers / scales).astype(np.float32)
+    held = np.isfinite(floats).all(axis=1)
+    words = _result_words("predict_int")
+    actual = subject.outputs("integers", integers[held].astype(np.int32), len(words))
+    _compare(
+        _columns(classify(model.machine, floats[held])), actual, words, {"generated row of integers": actual}
+    )
+    return len(actual)
+
+
+def _check_windows(subject: _Subject, kinds: dict[str, np.ndarray]) -> None:
+    from edgesvm.dsp.features import extract
+
+    model, windows = subject.model, np.concatenate(list(kinds.values()))
+    assert model.signal is not None
+    verdicts = model.diagnose(windows)
+    windows = windows.astype(np.int16)
+    features, faults = extract(windows, model.signal)
+    used = np.isin(np.arange(features.shape[1]), model.machine.inputs.columns)
+    expected = np.column_stack(
+        [features * used, model.watched_faults(faults).astype(np.int32), _columns(verdicts)]
+    )
+    words = [f"stage features, {name}" for name in [*model.schema.names, "sensor faults"]] + _result_words(
+        "diagnose"
+    )
+    _compare(expected, subject.outputs("window", windows, len(words)), words, kinds)
+
+
+def _check_tables(header: str, fresh: str) -> None:
+    """Catches an edit too small to move any of the rows tried, such as to a class's name."""
+    theirs, ours = _tables(header), _tables(fresh)
+    for name in ours.keys() & theirs.keys():
+        if ours[name] != theirs[name]:
+            raise MismatchError(
+                f"The table {name} differs from the model's: the header was edited. Export it again."
+            )
+
+
+def _tables(header: str) -> dict[str, list[str]]:
+    tables = re.findall(r"static\s+const\s+\w+\s+(\w+)\[[^=;]*=\s*\{(.*?)\n\s*\};", header, flags=re.DOTALL)
+    macros = re.findall(r"#\s*define\s+(\w+_(?:CLASS_\w+|NOVELTY_LIMIT|MARGIN_ONE))\s+(\S+)", header)
+    return {name: re.findall(r'"[^"]*"|-?\w+', body) for name, body in tables + macros}
+
+
+def _columns(verdicts: Verdicts) -> np.ndarray:
+    return np.column_stack([getattr(verdicts, field) for field in RESULT_FIELDS])
+
+
+def _result_words(function: str) -> list[str]:
+    return [f"the result of {function}, {field}" for field in RESULT_FIELDS]
+
+
+def _word_names(lengths: dict[str, int]) -> list[str]:
+    places = [(stage, f"value {i}") for stage, length in lengths.items() for i in range(length)]
+    named = zip(places[-len(RESULT_FIELDS) :], RESULT_FIELDS, strict=True)
+    places[-len(RESULT_FIELDS) :] = [(stage, field) for (stage, _), field in named]
+    return [f"stage {stage}, {place}" for stage, place in places]
+
+
+def _compare(
+    expected: np.ndarray, actual: np.ndarray, words: list[str], kinds: dict[str, np.ndarray], start: int = 0
+) -> None:
+    differences = np.argwhere(expected != actual)
+    if not len(differences):
+        return
+    row, word = differences[0]
+    number = start + row
+    for kind, rows in kinds.items():
+        if number < len(rows):
+            raise MismatchError(
+                f"C and Python differ on {kind} {number + 1}, first at {words[word]}: "
+                f"C gives {actual[row, word]}, Python {expected[row, word]}. "
+                "If the header was edited, export it again."
+            )
+        number -= len(rows)

@@ -1,0 +1,74 @@
+"""Random models of every shape, for tests that need no training."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edgesvm.data.schema import Feature, Schema
+from edgesvm.decision import Neighbours
+from edgesvm.fixed.gate import Cover, with_gate
+from edgesvm.fixed.quantise import Precision, quantise
+from edgesvm.machine import Inputs, Kernel, Machine
+from edgesvm.model import Model
+
+RECORD = {"method": "test", "accuracy_text": "not measured", "gate_text": "not calibrated"}
+
+
+def random_model(
+    seed=0,
+    features=7,
+    read=None,
+    dimensions=None,
+    vectors=12,
+    classes=3,
+    kernel="rbf",
+    rule="votes",
+    owned=False,
+    neighbours=0,
+    gate=None,
+    gaps=False,
+    precision=None,
+    centres=3,
+):
+    """A Model with random tables, and typical rows for it. `gate` is None, "scores" or "spheres"."""
+    rng = np.random.default_rng(seed)
+    columns = np.sort(rng.choice(features, read or features, replace=False))
+    spread = 10.0 ** rng.uniform(-9, 9, features)
+    offset = spread * rng.normal(size=features) * 10.0 ** rng.integers(0, 4, features)
+    whole = rng.random(features) < 0.3
+    spread[whole], offset[whole] = 10.0 ** rng.uniform(0.5, 6, whole.sum()), 50
+    X = offset + spread * rng.normal(size=(200, features))
+    X = np.where(whole, np.round(X), X).astype(np.float32)
+    inputs = Inputs(features, columns, offset[columns], 1 / spread[columns], 5 * spread[columns])
+
+    size = dimensions or len(columns)
+    projection = rng.normal(size=(size, len(columns))) / np.sqrt(len(columns)) if dimensions else None
+    rule = "largest" if classes == 1 or gate == "scores" else rule
+    scores = classes if rule == "largest" else classes * (classes - 1) // 2
+    coefficients = rng.normal(size=(scores, vectors if kernel else size))
+    if kernel and owned:
+        coefficients *= np.arange(scores)[:, None] == np.arange(vectors) % scores
+    elif kernel:
+        coefficients *= rng.random(coefficients.shape) < min(0.6, 4 / scores)
+    machine = Machine(classes, inputs, coefficients, rng.normal(size=scores) / 8, rule, projection)
+    if kernel:
+        fallback = Neighbours(0.3, neighbours, rng.integers(classes, size=vectors)) if neighbours else None
+        pool = rng.normal(size=(vectors, size))
+        machine = replace(machine, vectors=pool, kernel=Kernel(kernel, 0.7 / size, 0.5), neighbours=fallback)
+
+    fills = np.where(gaps & (np.arange(features) % 2 == 0), X[0], np.nan).astype(np.float32)
+    integer = quantise(machine, X, precision or Precision(), fills)
+    if gate:
+        cover = None
+        if gate == "spheres":
+            space = rng.normal(size=(min(size, 16), len(columns))) / np.sqrt(len(columns))
+            places = rng.normal(size=(centres * classes, len(space)))
+            radii = rng.uniform(1, 3, len(places)) * len(space) * (1e-4 if seed % 2 else 1)
+            cover = Cover(space, places, np.full(classes, centres), radii)
+        integer = with_gate(integer, inputs, cover, 1.0, X)
+        integer = replace(integer, inputs=replace(integer.inputs, wild=2 * integer.inputs.reach))
+    described = [
+        Feature(f"f{i}", f"f{i}", fill=None if np.isnan(fill) else float(fill), whole=bool(whole[i]))
+        for i, fill in enumerate(fills)
+    ]
+    return Model(integer, machine, Schema(tuple(described)), np.arange(classes), RECORD), X
