@@ -63,5 +63,7 @@ class Plan:
         self.fft_size = max(self.fft_sizes, default=0)
         self.centres = bool(self.bands) or any(channel.centres for channel in self.channels)
         self.envelopes = any(channel.has_envelope for channel in self.channels)
+        envelope_values = sizes["envelope_band"] if self.envelopes else 2  # C has no empty structure
+        self.workspace_values = signal.window if any(c.centres for c in self.channels) else envelope_values
         self.odd_edges = any((band.first | band.end) & 1 for band in self.bands)
         self.bin_pairs = max(((band.end + 1) // 2 for band in self.bands), default=0)

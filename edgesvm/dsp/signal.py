@@ -13,7 +13,7 @@ SLIP = 0.02  # how far a fault line may lie from where the geometry puts it
 
 
 def _positive(value: Any, what: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 1e-300 < float(value) < 1e300:
+    if isinstance(value, bool) or not isinstance(value, Real) or value <= 0 or not value < 1e300:
         raise DataError(f"{what} must be a positive number, not {value!r}.")
     return float(value)
 

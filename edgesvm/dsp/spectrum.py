@@ -31,21 +31,22 @@ def power_spectrum(centred: Centred) -> tuple[Integers, Integers]:
     gain = np.zeros_like(top)
     for bit in (128, 64, 32, 16, 8, 4, 2, 1):
         gain += bit * ((gain + bit) ** 2 * top <= ENERGY_LIMIT // blocks)
-    re, im = _transform(_taper(centred.values, gain, shift), size)
+    gain = np.minimum(gain << 16 >> shift, 0x1FFFF)
+    re, im = _transform(_taper(centred.values, gain), size)
     even = tables.reversed_bits(size // 2)[: size // 4]
     order = np.stack([even, size // 2 - 1 - even], axis=1).ravel()
-    return (re * re + im * im)[order], log2(gain * gain * blocks) - 2 * shift * ONE
+    return (re * re + im * im)[order], 2 * log2(gain) - (33 - blocks) * ONE
 
 
-def _taper(values: Integers, gain: Integers, shift: Integers) -> Complex:
+def _taper(values: Integers, gain: Integers) -> Complex:
     size = len(values)
     hann = tables.hann(size)[:, None]
     first, second, third, fourth = values.reshape(4, size // 4, -1)
     halved = tables.first_blocks(size) == 2
-    near, far = gain * 256, gain * (181 if halved else 256)
-    rising, falling = hann[:-1] * near >> (shift + 8), hann[:0:-1] * far >> (shift + 8)
-    a_re, a_im = _high(first * rising), _high(third * ((near << 16 >> (shift + 8)) - rising))
-    p, q = second * ((far << 16 >> (shift + 8)) - falling), fourth * falling
+    late_gain = (gain * 23170 + 16384) >> 15 if halved else gain
+    rising, falling = hann[:-1] * gain >> 16, hann[:0:-1] * late_gain >> 16
+    a_re, a_im = _high(first * rising), _high(third * (gain - rising))
+    p, q = second * (late_gain - falling), fourth * falling
     if not halved:
         return np.concatenate([a_re, _high(p)]), np.concatenate([a_im, _high(q)])
     b_re, b_im = _high(p - q), _high(p + q)

@@ -31,8 +31,7 @@ def probe_stride(window: int) -> int:
 def sensor_faults(samples: Integers) -> Integers:
     window = len(samples)
     low, high = samples.min(axis=0), samples.max(axis=0)
-    places = np.arange(PROBES) * probe_stride(window) % window
-    probes = samples[places // 2 + places % 2 * (window // 2)]  # as the workspace orders them
+    probes = samples[np.arange(PROBES) * probe_stride(window) % window]
     at_extremes = ((probes == low) | (probes == high)).sum(axis=0)
     flat_top = (high - low >= FLAT_TOP_SPAN) & (at_extremes >= PROBES_AT_EXTREMES)
     return STUCK * (low == high) | CLIPPING * ((low <= -32767) | (high == 32767) | flat_top)
