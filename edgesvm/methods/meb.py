@@ -107,8 +107,9 @@ class MEBSVC(MachineClassifier):
         if self.mode != "paper":
             self.rows_ = np.union1d(self.rows_, usable[: self.target])
         machine = fit_on(self.rows_)
-        while self.mode == "exact" and len(added := np.setdiff1d(_inside_margin(machine, X, y), self.rows_)):
-            self.rows_ = np.union1d(self.rows_, added)
+        while self.mode == "exact" and len(missing := _inside_margin(machine, X, y, self.rows_)):
+            # A few rows can move the boundary past a great many, so the table grows by steps.
+            self.rows_ = np.union1d(self.rows_, rng.permutation(missing)[: len(self.rows_)])
             machine = fit_on(self.rows_)
         if spare:
             uniform = fit_on(usable[: len(self.rows_)])
@@ -147,6 +148,6 @@ def ball_rows(X: np.ndarray, gamma: float) -> np.ndarray:
         return OneClassSVM(gamma=gamma, nu=1 / len(X), tol=1e-4).fit(X).support_
 
 
-def _inside_margin(machine: Machine, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _inside_margin(machine: Machine, X: np.ndarray, y: np.ndarray, used: np.ndarray) -> np.ndarray:
     nearest, margin = machine.decide(X)
-    return np.flatnonzero((nearest != y) | (margin < 1 - _MARGIN_TOLERANCE))
+    return np.setdiff1d(np.flatnonzero((nearest != y) | (margin < 1 - _MARGIN_TOLERANCE)), used)

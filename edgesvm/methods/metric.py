@@ -33,8 +33,9 @@ def importance_weights(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     forest = ExtraTreesClassifier(
         _TREES, min_samples_leaf=_LEAF_ROWS, class_weight="balanced", random_state=seed
     )
-    importances = forest.fit(X, y).feature_importances_
-    if not importances.any():
+    with np.errstate(invalid="ignore"):
+        importances = forest.fit(X, y).feature_importances_
+    if not importances.max() > 0:  # NaN when no split gains anything
         return np.ones(X.shape[1])
     return np.maximum(importances / importances.max(), _LEAST_WEIGHT)
 

@@ -65,7 +65,12 @@ def fit_sphere(
     """
     points, m1 = np.concatenate([positives, negatives]), len(positives)
     kernel = np.exp(-gamma * squared_distances(points, points))
-    signed = solve_dual(kernel, m1, nu, f_in, f_out)
+    try:
+        signed = solve_dual(kernel, m1, nu, f_in, f_out)
+    except ValueError:  # LIBSVM divides by the gap between the sides, which coinciding rows make zero
+        if not len(negatives):
+            raise
+        return fit_sphere(positives, negatives[:0], gamma, nu, f_in, f_out)
     s = kernel @ signed
     surface = _level(s[:m1], signed[:m1] * f_in * m1 / signed[:m1].sum())
     margin = 0.0

@@ -82,7 +82,8 @@ class SVBMClassifier(KernelSVC):
         rng = np.random.default_rng(self._seed())
         weights, beta = np.full(len(y), 1 / len(y)), float(self.beta)
         ensemble = np.zeros((len(y), n_classes))
-        learners, all_weights = [], []
+        learners: list[_Learner] = []
+        all_weights = []
         self.C_ = self.C
         self.history_: list[dict[str, Any]] = []
         for round_ in range(1, self.rounds + 1):

@@ -1,0 +1,1 @@
+"""The experiments of the five papers, published beside measured: `python -m benchmarks.papers`."""
