@@ -6,12 +6,30 @@ import numpy as np
 
 from edgesvm.data.schema import Feature, Schema
 from edgesvm.decision import Neighbours
+from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.gate import Cover, with_gate
 from edgesvm.fixed.quantise import Precision, quantise
 from edgesvm.machine import Inputs, Kernel, Machine
 from edgesvm.model import Model
 
 RECORD = {"method": "test", "accuracy_text": "not measured", "gate_text": "not calibrated"}
+STRICT = ("-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror")
+
+DIRECT, STEPPED = Precision(8, 8, 16, Detail.DIRECT), Precision(16, 8, 16, Detail.STEPPED)
+COMPACT = {"rule": "largest", "owned": True}
+# Arguments of random_model that between them take every branch of the templates.
+VARIANTS = {
+    "compact": COMPACT | {"features": 16, "dimensions": 12, "vectors": 22, "classes": 5, "precision": DIRECT},
+    "stepped": COMPACT
+    | {"features": 30, "read": 21, "dimensions": 7, "vectors": 9, "precision": STEPPED, "gate": "spheres"},
+    "svc": {"features": 27, "classes": 6, "vectors": 13, "gaps": True, "gate": "spheres", "seed": 1},
+    "long bytes": {"features": 35, "classes": 2, "rule": "hinge", "precision": DIRECT},
+    "linear": {"kernel": None, "classes": 9, "rule": "hinge", "precision": DIRECT},
+    "poly": {"kernel": "poly", "features": 3, "classes": 2},
+    "sigmoid": COMPACT | {"kernel": "sigmoid", "vectors": 2, "neighbours": 1},
+    "wide": {"neighbours": 3, "read": 5, "precision": Precision(detail=Detail.WIDE)},
+    "one class": {"features": 2, "classes": 1, "owned": True, "gate": "scores"},
+}
 
 
 def random_model(

@@ -8,7 +8,7 @@ import numpy as np
 from edgesvm.codegen import datasheet
 from edgesvm.codegen.golden import golden_vectors
 from edgesvm.codegen.render import render
-from edgesvm.codegen.tables import layout, padded_length, sphere_starts, vector_counts
+from edgesvm.codegen.tables import layout, padded_length, scores_by_fours, sphere_starts, vector_counts
 from edgesvm.errors import DataError
 from edgesvm.fixed.primitives import curve_cutoff, curve_peak, round_half_up
 from edgesvm.fixed.ranges import prove_no_overflow
@@ -73,7 +73,10 @@ def harness_source(model: "Model", prefix: str, entry: Entry, header_has_trace: 
 
 def _shared_context(model: "Model", prefix: str) -> dict[str, Any]:
     lengths = stage_lengths(model.machine)
+    spheres = model.machine.gate and model.machine.gate.spheres
     return {
+        "spheres": spheres,
+        "scores": "late.scores" if spheres else "scores",
         "prefix": prefix,
         "machine": model.machine,
         "signal": model.signal,
@@ -90,6 +93,7 @@ def _scorer_context(model: "Model") -> dict[str, Any]:
         "neighbours": stage.neighbours,
         "curve_cutoff": curve_cutoff(stage.curve),
         "curve_peak": curve_peak(stage.curve),
+        "by_fours": scores_by_fours(stage),
         "wide_products": has_wide_products(stage),
         "vector_counts": vector_counts(stage),
     }

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from edgesvm.codegen.render import c_number, c_type, c_values
-from edgesvm.fixed.stages import BYTE_ZERO, Affine, InputStage, IntegerMachine, KernelStage, fits_bytes
+from edgesvm.fixed.primitives import curve_peak
+from edgesvm.fixed.stages import Affine, InputStage, IntegerMachine, KernelStage, fits_bytes
 
 _LARGEST_EXPONENT_AT_NO_FRACTION = 156  # 127 + 29: the largest float exponent below 2**30
 _LONGEST_INLINE_ROW = 16
+_LONGEST_HELIUM_VECTOR = 112  # a load reaches the next record only within 127 entries
+_BYTE = "byte"  # stands for the header's own 8-bit type, whose entries it writes in fours
 
 
 def padded_length(length: int) -> int:
@@ -19,7 +22,7 @@ def padded_length(length: int) -> int:
 
 
 def type_bytes(type_name: str) -> int:
-    return int(re.sub(r"\D", "", type_name)) // 8
+    return 1 if type_name == _BYTE else int(re.sub(r"\D", "", type_name)) // 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +40,8 @@ class Table:
 
     @property
     def width(self) -> str:
-        """The kind of the leading array field."""
-        return "bytes" if type_bytes(next(iter(self.types.values()))) == 1 else "halfwords"
+        """The kind of the array field."""
+        return "bytes" if _BYTE in self.types.values() else "halfwords"
 
     @property
     def size(self) -> int:
@@ -46,21 +49,25 @@ class Table:
         end, alignment = 0, 1
         for name, values in self.fields.items():
             unit = type_bytes(self.types[name])
-            end += -end % unit + unit * (values.shape[1] if values.ndim == 2 else 1)
-            alignment = max(alignment, 4 if values.ndim == 2 else unit)
+            boundary, count = (4, values.shape[1]) if values.ndim == 2 else (unit, 1)
+            end += -end % boundary + unit * count
+            alignment = max(alignment, boundary)
         return (end + -end % alignment) * self.length
 
-    @property
-    def rows(self) -> str:
-        """The inside of the initialiser."""
+    def rows(self, macro: str = "") -> str:
+        """The inside of the initialiser. `macro` takes each four 8-bit entries."""
+        wrappers = [macro if type_name == _BYTE else "" for type_name in map(self.types.get, self.fields)]
         records = zip(*(values.tolist() for values in self.fields.values()), strict=True)
-        lines = (", ".join(map(_initialiser, record)) for record in records)
+        lines = (", ".join(map(_initialiser, record, wrappers)) for record in records)
         return "\n".join(f"    {line}," if self.bare else f"    {{{line}}}," for line in lines)
 
 
-def _initialiser(value: int | list[int]) -> str:
+def _initialiser(value: int | list[int], macro: str) -> str:
     if not isinstance(value, list):
         return c_number(value)
+    if macro:
+        fours = [f"{macro}({', '.join(map(str, value[i : i + 4]))})" for i in range(0, len(value), 4)]
+        return "{" + ",\n      ".join(", ".join(fours[i : i + 3]) for i in range(0, len(fours), 3)) + "}"
     if len(value) <= _LONGEST_INLINE_ROW:
         return "{" + ", ".join(map(c_number, value)) + "}"
     return "{" + c_values(value, indent=6).lstrip() + "}"
@@ -77,15 +84,15 @@ def layout(machine: IntegerMachine) -> dict[str, Table]:
         tables |= _pool(machine.scorer)
     if machine.gate is not None and (spheres := machine.gate.spheres) is not None:
         tables["gate_projection"] = _affine(spheres.projection)
-        centres, type_name = _packed(spheres.centres, unsigned=False)
+        centres, type_name = _packed(spheres.centres)
         tables["centres"] = Table({"at": centres}, {"at": type_name}, bare=True)
     return tables
 
 
-def table_bytes(machine: IntegerMachine) -> int:
-    """All the constant data that `predict` links."""
+def table_bytes(machine: IntegerMachine, tables: Mapping[str, Table] | None = None) -> int:
+    """All the constant data that `predict` links. `tables` is the machine's layout, if it is at hand."""
     plain = [] if machine.inputs.wild is None else [machine.inputs.wild]
-    tables, biases = layout(machine), 0
+    tables, biases = tables or layout(machine), 0
     if isinstance(stage := machine.scorer, KernelStage):
         plain += [stage.curve.table] + ([] if "terms" in tables else [vector_counts(stage)])
         biases = 4 * len(stage.biases)
@@ -93,6 +100,13 @@ def table_bytes(machine: IntegerMachine) -> int:
         plain += [spheres.weights, sphere_starts(spheres.counts)]
     sizes = [table.size for table in tables.values()] + [len(v) * type_bytes(c_type(v)) for v in plain]
     return biases + sum(map(padded_length, sizes))
+
+
+def scores_by_fours(stage: KernelStage) -> bool:
+    """Whether Helium evaluates four kernels at once: RBF ones whose products fit its 32-bit lanes."""
+    narrow = curve_peak(stage.curve) <= 1 << 15 and _fits_halfwords(stage.term_coefficients)
+    short = stage.vectors.shape[1] <= _LONGEST_HELIUM_VECTOR
+    return stage.norm_shift is not None and stage.neighbours is None and narrow and short
 
 
 def vector_counts(stage: KernelStage) -> np.ndarray:
@@ -103,25 +117,29 @@ def sphere_starts(counts: np.ndarray) -> np.ndarray:
     return np.cumsum([0, *counts])
 
 
-def _packed(matrix: np.ndarray, unsigned: bool = True) -> tuple[np.ndarray, str]:
-    """Rows padded to a multiple of four, as halfwords, or as bytes in the order that the DSP path unpacks."""
-    padded = np.pad(matrix, [(0, 0), (0, -matrix.shape[1] % 4)])
-    if not fits_bytes(matrix):
-        return padded, "int16_t"
-    shuffled = padded.reshape(len(padded), -1, 4)[:, :, [0, 2, 1, 3]].reshape(padded.shape)
-    return (shuffled + BYTE_ZERO, "uint8_t") if unsigned else (shuffled, "int8_t")
+def _fits_halfwords(values: np.ndarray) -> bool:
+    return bool(np.abs(values).max(initial=0) < 1 << 15)
+
+
+def _packed(matrix: np.ndarray) -> tuple[np.ndarray, str]:
+    """Rows padded to a multiple of four, and the type of an entry."""
+    padding = np.zeros((len(matrix), -matrix.shape[1] % 4), matrix.dtype)
+    return np.hstack([matrix, padding]), _BYTE if fits_bytes(matrix) else "int16_t"
 
 
 def _inputs(stage: InputStage) -> Table:
     exponents = _LARGEST_EXPONENT_AT_NO_FRACTION - stage.fraction_bits
-    fields = {"centre": stage.centre, "reach": stage.reach, "exponent": exponents}
-    types = {"centre": "int32_t", "reach": "uint16_t", "exponent": "uint8_t"}
+    fields, types = (
+        {"reach": stage.reach, "exponent": exponents},
+        {"reach": "uint16_t", "exponent": "uint8_t"},
+    )
     if not np.array_equal(stage.columns, np.arange(len(stage.columns))):
         fields["column"], types["column"] = stage.columns, c_type(stage.columns)
     if stage.gain is not None:
         fields["gain"], types["gain"] = stage.gain, c_type(stage.gain)
     if stage.fill is not None:
         fields["fill"], types["fill"] = stage.fill, "int16_t"
+    fields["centre"], types["centre"] = stage.centre, c_type(stage.centre)
     return Table(fields, types)
 
 
@@ -142,9 +160,13 @@ def _pool(stage: KernelStage) -> dict[str, Table]:
     else:
         fields["n_terms"] = np.bincount(stage.term_vectors, minlength=len(stage.vectors))
         terms = {"coefficient": stage.term_coefficients, "score": stage.term_scores}
-        tables["terms"] = Table(terms, {name: c_type(values) for name, values in terms.items()})
-    # Widest first, so that no padding falls between fields.
-    fields = dict(sorted(fields.items(), key=lambda field: -type_bytes(c_type(field[1]))))
+        coefficient_type = "int16_t" if _fits_halfwords(stage.term_coefficients) else "int32_t"
+        tables["terms"] = Table(terms, {"coefficient": coefficient_type, "score": "uint16_t"})
+    # Widest first, so that no padding falls between fields. Where it costs no room the coefficient leads:
+    # it is read last, and Arm then steps to the next record in the same instruction.
+    order = sorted(fields, key=lambda name: -type_bytes(c_type(fields[name])))
+    if order == ["offset", "coefficient"] and type_bytes(c_type(stage.offsets)) <= 2:
+        order.reverse()
     at, type_name = _packed(stage.vectors)
-    types = {"at": type_name} | {name: c_type(values) for name, values in fields.items()}
-    return {"vectors": Table({"at": at} | fields, types)} | tables
+    types = {name: c_type(fields[name]) for name in order} | {"at": type_name}
+    return {"vectors": Table({name: fields[name] for name in order} | {"at": at}, types)} | tables
