@@ -31,7 +31,8 @@ def ringnorm(rows: int, d: int = 20) -> Table:
 
 def compare(name: str, table: Table, n_train: int, gamma: float, target: int) -> list[list]:
     train, test = [part[:n_train] for part in table], [part[n_train : n_train + 100_000] for part in table]
-    svc, full_time = timed(SVC(C=10, gamma=gamma).fit, *train)
+    # With the default cache of 200 MB the SVC is many times slower, which would flatter the speed-up.
+    svc, full_time = timed(SVC(C=10, gamma=gamma, cache_size=2000).fit, *train)
     rows = [[name, "one SVC", n_train, len(svc.support_), 100 * svc.score(*test), full_time, 1]]
     for mode in ("paper", "mixed", "exact"):
         model, seconds = timed(MEBSVC(10, gamma=gamma, mode=mode, target=target).fit, *train)

@@ -21,7 +21,7 @@ def largest_score(model: WrappingClassifier, X: np.ndarray) -> np.ndarray:
 def reject_threshold(model: WrappingClassifier, X: np.ndarray, y: np.ndarray, rate: float) -> float:
     """The score below which `rate` of the out-of-fold training rows fall."""
     refit = clone(model).set_params(**model.chosen_params_)
-    folds = make_folds(y, None, 5, seed=0)
+    folds = make_folds(y, None, 10, seed=0)
     scores = [largest_score(refit.fit(X[train], y[train]), X[test]) for train, test in folds]
     return float(np.quantile(np.concatenate(scores), rate))
 

@@ -88,7 +88,8 @@ class MEBSVC(MachineClassifier):
         self.comparison_: dict[str, Any] | None = None
 
         def fit_on(rows: np.ndarray) -> Machine:
-            svc = fit_svc(X[rows], y[rows], self.C_, kernel, class_weights)
+            rows, copies = _distinct(X, y, rows)
+            svc = fit_svc(X[rows], y[rows], self.C_, kernel, class_weights, copies)
             self.C_ = svc.C
             return machine_from_svc(svc)
 
@@ -146,6 +147,13 @@ def ball_rows(X: np.ndarray, gamma: float) -> np.ndarray:
         return np.zeros(1, dtype=int)
     with config_context(assume_finite=True, skip_parameter_validation=True):
         return OneClassSVM(gamma=gamma, nu=1 / len(X), tol=1e-4).fit(X).support_
+
+
+def _distinct(X: np.ndarray, y: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One of each set of equal rows, and its copies. Weighted by those, the SVM is the same and quicker."""
+    table = np.ascontiguousarray(np.column_stack([X[rows], y[rows]]))
+    _, first, copies = np.unique(table.view(f"V{table[0].nbytes}"), return_index=True, return_counts=True)
+    return rows[first], copies
 
 
 def _inside_margin(machine: Machine, X: np.ndarray, y: np.ndarray, used: np.ndarray) -> np.ndarray:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from edgesvm.methods.base import MachineClassifier
+from edgesvm.methods.compact import CompactSVC
 from edgesvm.methods.meb import MEBSVC
+from edgesvm.methods.monitor import Monitor
 from edgesvm.methods.refine import RefinedSVC
 from edgesvm.methods.svbm import SVBMClassifier
 from edgesvm.methods.svm import KernelSVC
@@ -65,7 +67,13 @@ def _refine_axes(params: Params, X: np.ndarray, y: np.ndarray) -> dict[str, Axis
     return _free(params, C=Axis((0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0, 100.0), 1.0))
 
 
+def _no_axes(params: Params, X: np.ndarray, y: np.ndarray) -> dict[str, Axis]:
+    return {}
+
+
 METHODS: dict[str, Method] = {
+    "compact": Method(CompactSVC, "a few learned vectors in a learned projection", {}, _no_axes),
+    "monitor": Method(Monitor, "normal or unknown, from one class", {}, _no_axes),
     "svm": Method(
         KernelSVC, "a one-vs-one SVM with a linear, RBF, polynomial or sigmoid kernel", {}, _svm_axes
     ),
@@ -86,7 +94,7 @@ METHODS: dict[str, Method] = {
         WrappingClassifier,
         "a tight sphere around each class, for rejecting unseen faults and learning incrementally",
         {"wrapping": "paper", "weigh_features": False, "nu": 10.0, "f_in": 0.011, "f_out": 0.1},
-        lambda params, X, y: {},
+        _no_axes,
     ),
     "svbm": Method(
         SVBMClassifier,

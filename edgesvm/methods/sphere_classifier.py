@@ -15,14 +15,14 @@ from edgesvm.methods.wrapping_set import wrapping_set
 
 _MULTIPLES = (1.0, 2.0, 4.0, 8.0)
 _FOLDS = 5
-_ACCURACY_TIE = 0.005
+_ACCURACY_TIE = 0.002
 
 
 class SphereClassifier(MachineClassifier):
     """Predicts the class whose sphere scores highest; a score is 1 on the surface and larger inside.
 
     gamma: a number, in the space of the weighted features; else `gamma_multiple` over the classes' spread.
-    gamma_multiple: "auto" cross-validates 1, 2, 4 and 8, and takes the smallest within half a point.
+    gamma_multiple: "auto" cross-validates 1, 2, 4 and 8, and takes the smallest within 0.2 point.
     weigh_features: multiply each feature by its importance for telling the classes apart.
     nu: the worth of a wide margin beside a small radius.
     f_in, f_out: bounds on the shares of a class outside its sphere, and of negatives inside its margin.

@@ -28,7 +28,14 @@ def resolve_gamma(gamma: float | str, X: np.ndarray) -> float:
     return 1 / X.shape[1] if gamma == "auto" else float(gamma)
 
 
-def fit_svc(X: np.ndarray, y: np.ndarray, C: float, kernel: Kernel, class_weights: np.ndarray) -> SVC:
+def fit_svc(
+    X: np.ndarray,
+    y: np.ndarray,
+    C: float,
+    kernel: Kernel,
+    class_weights: np.ndarray,
+    copies: np.ndarray | None = None,
+) -> SVC:
     """An SVC on class indices, in bounded time. Its `C` is lower than asked if the solver stalled.
 
     On overlapping classes the iterations grow with C while the solution stops changing, so a finished
@@ -45,7 +52,7 @@ def fit_svc(X: np.ndarray, y: np.ndarray, C: float, kernel: Kernel, class_weight
             max_iter=max(_FEWEST_ITERATIONS, _ITERATIONS_PER_ROW * len(y)),
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svc.fit(X, y)
+            svc.fit(X, y, sample_weight=copies)
         if svc.n_iter_.max() < svc.max_iter:
             return svc
     raise DataError(f"the solver does not converge even at C={svc.C:g}; scale the features, or lower gamma")
