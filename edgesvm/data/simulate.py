@@ -15,7 +15,8 @@ BEARING = Bearing(shaft_rpm=2940, elements=9, element_diameter=7.9, pitch_diamet
 _SYNCHRONOUS_HZ = 50.0
 _FULL_LOAD_SLIP = 0.04
 _GEAR_TEETH = 23
-_HEALTHY_ORDERS = {1: 0.06, 2: 0.025, 3: 0.012}  # multiple of the shaft speed: amplitude in g
+# Amplitude in g at multiples of the shaft speed.
+_HEALTHY_ORDERS: dict[float, float] = {1: 0.06, 2: 0.025, 3: 0.012}
 _FAULT_ORDERS: dict[str, dict[float, float]] = {
     "imbalance": {1: 0.11},
     "misalignment": {1: 0.02, 2: 0.09, 3: 0.04, 4: 0.015},
@@ -53,8 +54,8 @@ def simulate(state: str, seconds: float, load: float = 0.5, seed: int = 0) -> ND
     }
     for order, amplitude in _HEALTHY_ORDERS.items():
         g += amplitude * _wander(rng, count, 0.15) * shaft_phase[order]
-    for fault_order, amplitude in _FAULT_ORDERS.get(state, {}).items():
-        g += amplitude * severity * shaft_phase[fault_order]
+    for order, amplitude in _FAULT_ORDERS.get(state, {}).items():
+        g += amplitude * severity * shaft_phase[order]
     g += severity * _impacts(rng, state, turns, load)
     counts = (g * rng.uniform(0.95, 1.05) + rng.normal(0, 0.05)) * COUNTS_PER_G
     return np.rint(counts).clip(-32768, 32767).astype(np.int16)

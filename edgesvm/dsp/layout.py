@@ -17,7 +17,7 @@ _NARROWEST = 4  # bins; the main lobe of the Hann window
 class Feature:
     """`kind` is a statistic, a relation, "band", "envelope_level" or "envelope_band".
 
-    A band holds the bins from bins[0] up to but excluding bins[1]. Bin k spans k to k + 1 times rate / window.
+    A band holds the bins in range(*bins). Bin k spans k to k + 1 times rate / window.
     """
 
     name: str

@@ -109,6 +109,6 @@ class Signal:
     def from_json(cls, fields: dict[str, Any]) -> "Signal":
         try:
             bearing = None if fields.get("bearing") is None else Bearing(**fields["bearing"])
-            return cls(**fields | {"bearing": bearing})
+            return cls(**{key: value for key, value in fields.items() if key != "bearing"}, bearing=bearing)
         except (TypeError, AttributeError) as error:
             raise DataError(f"This does not describe a signal: {error}.") from error

@@ -33,9 +33,7 @@ def power_spectrum(centred: Centred) -> tuple[Integers, Integers]:
         gain += bit * ((gain + bit) ** 2 * top <= ENERGY_LIMIT // blocks)
     gain = np.minimum(gain << 16 >> shift, 0x1FFFF)
     re, im = _transform(_taper(centred.values, gain), size)
-    even = tables.reversed_bits(size // 2)[: size // 4]
-    order = np.stack([even, size // 2 - 1 - even], axis=1).ravel()
-    return (re * re + im * im)[order], 2 * log2(gain) - (33 - blocks) * ONE
+    return (re * re + im * im)[tables.bin_points(size)], 2 * log2(gain) - (33 - blocks) * ONE
 
 
 def _taper(values: Integers, gain: Integers) -> Complex:

@@ -1,4 +1,4 @@
-"""Time-domain stages. Samples are shaped (time, windows), and each function mirrors one in templates/signal/."""
+"""Time-domain stages. Samples are shaped (time, windows). Mirrors templates/signal/."""
 
 from dataclasses import dataclass
 

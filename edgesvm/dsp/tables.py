@@ -17,6 +17,12 @@ def reversed_bits(size: int) -> Integers:
     return order
 
 
+def bin_points(size: int) -> Integers:
+    """The point at which the transform of `size` values leaves each bin."""
+    even = 2 * reversed_bits(size // 4)
+    return np.stack([even, size // 2 - 1 - even], axis=1).ravel()
+
+
 def first_blocks(size: int) -> int:
     """The blocks that the first radix-4 stage sees: 2 where a radix-2 stage has to come before it."""
     return 2 if size.bit_length() % 2 else 1

@@ -1,0 +1,143 @@
+"""Our real FFT beside CMSIS-DSP's, the cost of each tier of features, and the workstation's feature rate.
+
+python -m benchmarks.fft
+"""
+
+import time
+
+import numpy as np
+from scipy.fft import rfft
+from scipy.signal import get_window
+from tabulate import tabulate
+
+from benchmarks.cmsis import VERSION, cmsis_source
+from edgesvm.codegen.render import render
+from edgesvm.codegen.signal import signal_source
+from edgesvm.dsp.features import extract, feature_tiers
+from edgesvm.dsp.signal import Signal
+from edgesvm.dsp.statistics import centre
+from edgesvm.dsp.tables import bin_points
+from edgesvm.targets.cores import CORES
+from edgesvm.targets.program import Cost, Program
+from edgesvm.targets.run import measure, run
+
+SIZE = 1024
+SIGNAL = Signal(SIZE, 12000, ("x",), 1)
+FFT_CORES = ("cortex-m4", "cortex-m0plus")
+ENTRY = "\nvoid edgesvm_entry(const void *input, int32_t *output) {{ {} }}\n"
+
+_SIMD = "QADD16 QSUB16 QASX QSAX QADD QSUB SHADD16 SHSUB16 SHASX SHSAX SMLAD SMLADX SMLSDX SMUAD SMUADX SMUSD SMUSDX"
+# The source package lacks CMSIS-Core. Without these the library would leave the DSP instructions unused.
+CMSIS_COMPILER = r"""
+#pragma once
+#define __STATIC_INLINE static inline
+#define __STATIC_FORCEINLINE static inline __attribute__((always_inline))
+#define __ALIGNED(n) __attribute__((aligned(n)))
+#define __WEAK
+#define __ASM __asm__
+#define __CLZ __builtin_clz
+#include <arm_acle.h>
+#if __ARM_FEATURE_DSP
+#define __SSAT __ssat
+#define __USAT __usat
+#define PACK(op, a, b, n) ({ int r; __asm__(op " %3" : "=r"(r) : "r"(a), "r"(b), "I"(n)); r; })
+#define __PKHBT(a, b, n) PACK("pkhbt %0, %1, %2, lsl", a, b, n)
+#else
+#define __SSAT(x, n) ({ int v = (x), top = (1 << ((n) - 1)) - 1; v > top ? top : v < ~top ? ~top : v; })
+#endif
+""" + "".join(f"#if __ARM_FEATURE_DSP\n#define __{name} __{name.lower()}\n#endif\n" for name in _SIMD.split())
+CMSIS_FILES = {
+    "q15": "rfft_q15 rfft_init_q15 cfft_q15 cfft_init_q15 cfft_radix4_q15 bitreversal bitreversal2",
+    "f32": "rfft_fast_f32 rfft_fast_init_f32 cfft_f32 cfft_init_f32 cfft_radix8_f32 bitreversal2",
+}
+CMSIS_CALLS = {
+    "q15": "arm_rfft_instance_q15 s; arm_rfft_init_1024_q15(&s, 0, 1); "
+    "arm_rfft_q15(&s, (q15_t *)input, (q15_t *)output);",
+    "f32": "arm_rfft_fast_instance_f32 s; arm_rfft_fast_init_1024_f32(&s); "
+    "arm_rfft_fast_f32(&s, (float *)input, (float *)output, 0);",
+}
+
+
+def cmsis_program(kind: str) -> Program:
+    root = cmsis_source()
+    paths = [f"TransformFunctions/arm_{name}.c" for name in CMSIS_FILES[kind].split()]
+    paths += ["CommonTables/arm_common_tables.c", "CommonTables/arm_const_structs.c"]
+    paths += ["BasicMathFunctions/arm_shift_q15.c"]
+    files = {path: f'#include "{root / "Source" / path}"\n' for path in paths}
+    flags = (f"-I{root / 'Include'}", f"-I{root / 'PrivateInclude'}", "-DARM_MATH_LOOPUNROLL", "-w")
+    source = '#include "dsp/transform_functions.h"' + ENTRY.format(CMSIS_CALLS[kind])
+    return Program(source, files | {"cmsis_compiler.h": CMSIS_COMPILER}, SIZE, flags, libc=True)
+
+
+def our_program(tier: int, body: str) -> Program:
+    used = np.flatnonzero(feature_tiers(SIGNAL) <= tier).tolist()
+    header = render("header/platform.h.j2", prefix="m") + signal_source(SIGNAL, used, "m")
+    return Program(header + ENTRY.format(body), {}, SIZE)
+
+
+def accuracy(magnitudes: np.ndarray, exact: np.ndarray) -> float:
+    """The exact magnitudes over the error, in dB, after the best common gain for each window."""
+    gain = (magnitudes * exact).sum(axis=1, keepdims=True) / (magnitudes**2).sum(axis=1, keepdims=True)
+    return float(10 * np.log10((exact**2).sum() / ((gain * magnitudes - exact) ** 2).sum()))
+
+
+def magnitudes(outputs: np.ndarray, dtype: type) -> np.ndarray:
+    parts = outputs.view(dtype)[:, :SIZE].astype(float)
+    return np.hypot(parts[:, ::2], parts[:, 1::2])
+
+
+def ours(samples: np.ndarray, core: str) -> tuple[Cost, float]:
+    centred = centre(samples.T.astype(np.int64))
+    pairs = centred.values.T.reshape(-1, 2, SIZE // 2).transpose(0, 2, 1).reshape(-1, SIZE).astype(np.int16)
+    inputs = np.column_stack([pairs.view(np.int32), (centred.energy >> 9).astype(np.int32)])
+    call = f"output[0] = m_fft((int16_t *)input, 10, ((const uint32_t *)input)[{SIZE // 2}]);"
+    cost = measure(our_program(1, call), inputs, core)
+    points = run(our_program(1, f"{call} __builtin_memcpy(output, input, {2 * SIZE});"), inputs, core)
+    exact = np.abs(rfft(centred.values.T * get_window("hann", SIZE), 2 * SIZE)[:, 1::2])
+    return cost, accuracy(magnitudes(points, np.int16)[:, bin_points(SIZE)], exact)
+
+
+def cmsis(kind: str, samples: np.ndarray, core: str) -> tuple[Cost, float]:
+    dtype = np.int16 if kind == "q15" else np.float32
+    cost = measure(cmsis_program(kind), samples.astype(dtype), core)
+    exact = np.abs(rfft(samples.astype(float)))[:, 1:-1]
+    return cost, accuracy(magnitudes(cost.outputs, dtype)[:, 1:], exact)
+
+
+def main() -> None:
+    noise = np.random.default_rng(0).normal(size=(4, SIZE))
+    loud = np.rint(noise / np.abs(noise).max(axis=1, keepdims=True) * 32767).astype(np.int16)
+    rows = []
+    for core in FFT_CORES:
+        for name, buffers, (cost, decibels) in (
+            ("edgesvm, with its Hann window", 2 * SIZE, ours(loud, core)),
+            (f"CMSIS-DSP {VERSION} Q15", 6 * SIZE, cmsis("q15", loud, core)),
+            (f"CMSIS-DSP {VERSION} float32", 8 * SIZE, cmsis("f32", loud, core)),
+        ):
+            rows.append((core, name, cost.worst_instructions, cost.flash, buffers, round(decibels)))
+    print(f"Real FFT of {SIZE} points of full-scale noise; {cost.compiler}, -O2\n")
+    print(
+        tabulate(
+            rows, ("Core", "FFT", "Instructions", "Flash", "Buffers", "Accuracy, dB"), "github", intfmt=","
+        )
+    )
+
+    body = "static m_workspace_t w; output[0] = (int32_t)m_extract(input, &w, output + 1);"
+    tiers = []
+    for core in CORES:
+        costs = [measure(our_program(tier, body), loud, core) for tier in range(3)]
+        work = [cost.worst_cycles or cost.worst_instructions for cost in costs]
+        tiers.append((core, *work, *(cost.flash for cost in costs), costs[2].ram + costs[2].stack))
+    print("\nEvery feature of one channel up to each tier (AVR: cycles)\n")
+    stages = ("statistics", "+ spectrum", "+ envelope")
+    titles = ("Core", *(f"{what}, {stage}" for what in ("Instructions", "Flash") for stage in stages), "RAM")
+    print(tabulate(tiers, titles, "github", intfmt=","))
+
+    windows = np.resize(loud, (600 * 12000 // SIZE, SIZE, 1))
+    start = time.process_time()
+    extract(windows, SIGNAL)
+    print(f"\nTen minutes of 12 kHz signal become features in {time.process_time() - start:.2f} s of CPU.")
+
+
+if __name__ == "__main__":
+    main()
