@@ -26,7 +26,8 @@ SIGNAL = Signal(SIZE, 12000, ("x",), 1)
 FFT_CORES = ("cortex-m4", "cortex-m0plus")
 ENTRY = "\nvoid edgesvm_entry(const void *input, int32_t *output) {{ {} }}\n"
 
-_SIMD = "QADD16 QSUB16 QASX QSAX QADD QSUB SHADD16 SHSUB16 SHASX SHSAX SMLAD SMLADX SMLSDX SMUAD SMUADX SMUSD SMUSDX"
+_SIMD = "QADD16 QSUB16 QASX QSAX QADD QSUB SHADD16 SHSUB16 SHASX SHSAX "
+_SIMD += "SMLAD SMLADX SMLSDX SMUAD SMUADX SMUSD SMUSDX"
 # The source package lacks CMSIS-Core. Without these the library would leave the DSP instructions unused.
 CMSIS_COMPILER = r"""
 #pragma once

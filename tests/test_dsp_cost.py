@@ -70,7 +70,8 @@ def test_the_estimate_is_close(core, window, channels, tier, need):
     used = np.flatnonzero(feature_tiers(signal) <= tier)[::3]
     estimate = asdict(cost(signal, used, core))
     for name, value in built(signal, used, core).items():
-        assert value <= estimate[name] <= 1.15 * value + 32, name
+        # Stages share the stack, where the estimate adds them up.
+        assert value <= estimate[name] <= (value + 160 if name == "ram" else 1.15 * value), name
 
 
 def test_an_unknown_core_is_named():
