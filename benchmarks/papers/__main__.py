@@ -11,15 +11,16 @@ SECTIONS = {
     "svbm": svbm.run,
     "svm-knn": svm_knn.run,
 }
+SLOW_SECTIONS = {"kdd-svc": meb.run_kdd_svc}
 
 
 @click.command()
-@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
+@click.argument("sections", nargs=-1, type=click.Choice([*SECTIONS, *SLOW_SECTIONS]))
 def main(sections: tuple[str, ...]) -> None:
-    """Repeat the papers' experiments with the float estimators; all of them unless SECTIONS are named."""
+    """Repeat the papers' experiments with the float estimators; by default all but the slow kdd-svc."""
     with threadpool_limits(1):
         for section in sections or SECTIONS:
-            SECTIONS[section]()
+            (SECTIONS | SLOW_SECTIONS)[section]()
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from benchmarks.datasets import SHARED
 from benchmarks.papers.common import Table, show, timed
 from edgesvm.methods.meb import MEBSVC
 
+HEADERS = ["Data", "Mode", "Rows fitted", "Vectors", "Accuracy", "CPU s"]
+
 
 def kdd() -> Table:
     """The numeric columns scaled to [0, 1], shuffled."""
@@ -29,15 +31,23 @@ def ringnorm(rows: int, d: int = 20) -> Table:
     return X / X.std(axis=0), wide
 
 
-def compare(name: str, table: Table, n_train: int, gamma: float, target: int) -> list[list]:
-    train, test = [part[:n_train] for part in table], [part[n_train : n_train + 100_000] for part in table]
-    # With the default cache of 200 MB the SVC is many times slower, which would flatter the speed-up.
-    svc, full_time = timed(SVC(C=10, gamma=gamma, cache_size=2000).fit, *train)
-    rows = [[name, "one SVC", n_train, len(svc.support_), 100 * svc.score(*test), full_time, 1]]
+def split(table: Table, n_train: int) -> tuple[Table, Table]:
+    X, y = table
+    test = slice(n_train, n_train + 100_000)
+    return (X[:n_train], y[:n_train]), (X[test], y[test])
+
+
+def one_svc(name: str, train: Table, test: Table, gamma: float) -> list:
+    svc, seconds = timed(SVC(C=10, gamma=gamma, cache_size=2000).fit, *train)
+    return [name, "one SVC", len(train[1]), len(svc.support_), 100 * svc.score(*test), seconds]
+
+
+def modes(name: str, train: Table, test: Table, gamma: float, target: int) -> list[list]:
+    rows = []
     for mode in ("paper", "mixed", "exact"):
         model, seconds = timed(MEBSVC(10, gamma=gamma, mode=mode, target=target).fit, *train)
         sizes = len(model.rows_), len(model.to_machine().vectors)
-        rows.append([name, mode, *sizes, 100 * model.score(*test), seconds, full_time / seconds])
+        rows.append([name, mode, *sizes, 100 * model.score(*test), seconds])
     return rows
 
 
@@ -51,7 +61,14 @@ def run() -> None:
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         whole = fresh.submit(whole_kdd).result()
     show("MEB on all of KDD, in a process of its own", ["Rows", "CPU s", "Peak MB, with loading"], [whole])
-    rows = compare("KDD", kdd(), 200_000, 1, 10_000) + compare(
-        "ringnorm", ringnorm(40_000), 20_000, 0.05, 4000
-    )
-    show("MEB at C=10", ["Data", "Mode", "Rows fitted", "Vectors", "Accuracy", "CPU s", "Speed-up"], rows, 2)
+    rings = split(ringnorm(40_000), 20_000)
+    rows = [
+        *modes("KDD", *split(kdd(), 200_000), gamma=1, target=10_000),
+        *modes("ringnorm", *rings, gamma=0.05, target=4000),
+        one_svc("ringnorm", *rings, gamma=0.05),
+    ]
+    show("MEB at C=10", HEADERS, rows, 2)
+
+
+def run_kdd_svc() -> None:
+    show("One SVC on KDD", HEADERS, [one_svc("KDD", *split(kdd(), 200_000), gamma=1)], 2)
