@@ -32,7 +32,10 @@ class Inputs:
         return cls.weighted(np.ones(n_features))
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return np.clip(X[:, self.columns] - self.offset, -self.reach, self.reach) * self.scale
+        deviations = X[:, self.columns] - self.offset
+        return np.multiply(
+            np.clip(deviations, -self.reach, self.reach, out=deviations), self.scale, out=deviations
+        )
 
     def take(self, kept: np.ndarray) -> Self:
         """Only the inputs at the positions `kept`."""

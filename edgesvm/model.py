@@ -2,10 +2,10 @@
 
 import hashlib
 import zipfile
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,10 @@ from edgesvm.fixed import reference, stages
 from edgesvm.fixed.reference import UNKNOWN, Verdicts
 from edgesvm.fixed.stages import IntegerMachine, Reason
 from edgesvm.machine import Inputs, Kernel, Machine
+from edgesvm.targets.cores import find_core
+
+if TYPE_CHECKING:
+    from edgesvm.codegen.cost import Footprint
 
 _STORED_TYPES = (
     *(Inputs, Kernel, Machine, Neighbours),
@@ -127,6 +131,26 @@ class Model:
 
         assert self.signal is not None
         return faults.astype(np.int64) & fault_mask(self.signal, self.machine.inputs.columns.tolist())
+
+    def footprint(self, mcu: str | None = None) -> "Footprint":
+        """Upper bounds on `flash`, `ram` and `instructions`, with no compiler; by default for the training's core."""
+        from edgesvm.codegen.cost import footprint
+
+        return footprint(self.machine, self.signal, find_core(mcu or self.record["mcu"]).name)
+
+    def describe(self) -> dict[str, Any]:
+        """The model's shape, its cost and the record of its training, as JSON-safe values."""
+        return {
+            "hash": self.hash,
+            "classes": self.classes.tolist(),
+            "features": self.schema.names,
+            "features_read": [self.schema.names[column] for column in self.machine.inputs.columns],
+            "vectors": self.machine.n_vectors,
+            "signal": self.signal and self.signal.to_json(),
+            "holds_training_rows": bool(self.state),
+            **asdict(self.footprint()),
+            **self.record,
+        }
 
     def header(self, name: str = "motor", self_test: bool = False) -> str:
         """The C header as text, with `name` as the prefix of everything in it."""

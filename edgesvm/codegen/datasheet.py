@@ -49,7 +49,11 @@ def facts(model: "Model") -> list[tuple[str, str]]:
     lines += [("Gate", record["gate_text"]), ("Tables", f"{table_bytes(machine):,} bytes")]
     if (signal := model.signal) is not None:
         lines += [
-            ("Window", f"{signal.window} samples at {signal.rate:g} Hz"),
+            (
+                "Window",
+                f"{signal.window} samples at "
+                + ("the training rate" if signal.rate == 1 else f"{signal.rate:g} Hz"),
+            ),
             ("Channels", ", ".join(signal.channels)),
             ("Scale", f"{signal.counts_per_unit:.10g} counts for one unit of the training recordings"),
         ]

@@ -13,31 +13,44 @@ from edgesvm.fixed.stages import BYTE_ZERO, DISTANCE_CAP, Affine, Gate, InputSta
 from edgesvm.machine import Inputs
 
 SPHERE_UNIT = 1 << 12
-_POINT_LIMIT = (1 << 13) - 1
-_WIDEST_CENTRE = 2047
-_LARGEST_SQUARED_RADIUS = 1024  # after the shift; leaves room for distances of 8 radii
+MOST_DIMENSIONS = 64
+_POINT_LIMIT = (1 << 12) - 1
+_WIDEST_CENTRE = 1023
+_LARGEST_SQUARED_RADIUS = 512  # after the shift; leaves room for distances of 11 of the largest radii
 
 
 @dataclass(frozen=True, eq=False)
 class Cover:
     """Spheres around each class, in the space `inputs(X) @ projection.T`."""
 
-    projection: np.ndarray  # (dimensions, inputs), at most 16 dimensions
+    projection: np.ndarray  # (dimensions, inputs)
     centres: np.ndarray  # (spheres, dimensions), ordered by class
     counts: np.ndarray  # (classes,)
     squared_radii: np.ndarray
 
 
 def with_gate(
-    machine: IntegerMachine, inputs: Inputs, cover: Cover | None, doubt: float, X: np.ndarray
+    machine: IntegerMachine,
+    inputs: Inputs,
+    cover: Cover | None,
+    doubt: float,
+    X: np.ndarray,
+    usual_margin: float | None = None,
 ) -> IntegerMachine:
-    """The machine with a gate that a tie between classes moves by `doubt`, and a threshold of 1."""
+    """The machine with a gate that a tie between classes moves by `doubt`, and a threshold of 1.
+
+    Doubt starts below `usual_margin`, by default the median of the typical rows X.
+    """
     if cover is None:
         spheres, unit, ceiling = None, machine.one, machine.one
     else:
         spheres, unit = _quantise_cover(machine.inputs, inputs, cover, X), SPHERE_UNIT
         ceiling = DISTANCE_CAP * int(spheres.weights.min()) >> spheres.weighted_shift
-    sure_margin = max(1, int(np.median(classify(machine, X[:: math.ceil(len(X) / 2000)]).margin)))
+    if usual_margin is None:
+        usual_margin = (
+            float(np.median(classify(machine, X[:: math.ceil(len(X) / 2000)]).margin)) / machine.one
+        )
+    sure_margin = max(1, round(usual_margin * machine.one))
     full_doubt = doubt * unit * (machine.n_classes > 1)
     shift = max(0, math.ceil(math.log2(sure_margin / max(min(full_doubt / 16, 1024), 1))))
     weight = int(round_half_up(full_doubt / max(sure_margin >> shift, 1)))

@@ -1,0 +1,1 @@
+"""What people read: terminal text, CSV, plots and the HTML report."""

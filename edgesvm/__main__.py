@@ -1,0 +1,3 @@
+from edgesvm.cli import main
+
+main(prog_name="edgesvm")

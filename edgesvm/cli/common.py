@@ -1,0 +1,217 @@
+"""Arguments, options and output that several commands share."""
+
+import json
+import shlex
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from edgesvm.errors import DataError
+from edgesvm.options import DEFAULT_CORE, KERNEL_NAMES
+from edgesvm.targets.cores import CORES
+
+if TYPE_CHECKING:
+    from edgesvm.data.dataset import Dataset
+    from edgesvm.model import Model
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+EXISTING = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+CORE = click.Choice(list(CORES), case_sensitive=False)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _bearing(_ctx: click.Context, _param: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    from edgesvm.dsp.signal import Bearing
+
+    try:
+        rpm, elements, *sizes = text.split(",")
+        return Bearing(float(rpm), int(elements), *map(float, sizes))
+    except DataError:
+        raise
+    except (ValueError, TypeError):
+        raise click.BadParameter(
+            "give RPM,ELEMENTS,ELEMENT_DIAMETER,PITCH_DIAMETER, such as 1797,9,7.94,39.04"
+        ) from None
+
+
+def _value(text: str) -> Any:
+    """A number, true, false or none if the text spells one, else the text."""
+    words = {"true": True, "false": False, "none": None}
+    for parse in (int, float, lambda word: words[word.lower()]):
+        try:
+            return parse(text)
+        except (ValueError, KeyError):
+            continue
+    return text
+
+
+model_argument = click.argument("model_path", metavar="MODEL", type=EXISTING_FILE)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+core_option = click.option("--mcu", type=CORE, default=DEFAULT_CORE, show_default=True, help="The core.")
+label_option = click.option(
+    "--label", metavar="COLUMN", help="Default: one named label, class or target, else the last."
+)
+group_option = click.option(
+    "--group", metavar="COLUMN", help="Rows that share its value stay on one side of every split."
+)
+rate_option = click.option(
+    "--rate", type=float, metavar="HZ", help="The sampling rate, where recordings do not give it."
+)
+work_options = together(
+    click.option(
+        "--seed", type=int, default=0, show_default=True, help="The same seed gives the same result."
+    ),
+    click.option("--jobs", type=int, help="Processes to use. Default: the cores, up to 8."),
+)
+source_options = together(
+    label_option,
+    group_option,
+    click.option(
+        "--drop", metavar="COLUMN", multiple=True, help="Do not learn from this column. Repeatable."
+    ),
+    click.option(
+        "--window", type=int, help="Samples a window, for recordings: a power of two from 64 to 4096."
+    ),
+    rate_option,
+    click.option("--channels", metavar="A,B,C", help="The channels of the recordings to use."),
+    click.option(
+        "--counts-per-unit", type=float, help="Your sensor's counts for one unit of the recordings."
+    ),
+    click.option(
+        "--bearing",
+        metavar="RPM,N,D,PITCH[,ANGLE]",
+        callback=_bearing,
+        help="Shaft speed, number and diameter of rolling elements, pitch diameter and contact angle.",
+    ),
+)
+estimator_options = together(
+    click.option("--kernel", type=click.Choice(KERNEL_NAMES, case_sensitive=False), help="Default: rbf."),
+    click.option(
+        "-C", "--C", "C", type=float, help="The cost of a margin violation. Default: cross-validated."
+    ),
+    click.option(
+        "--gamma", help="A number, scale or auto, on standardised features. Default: cross-validated."
+    ),
+    click.option("--degree", type=int, help="Of the polynomial kernel. Default: 3."),
+    click.option(
+        "--coef0", type=float, help="Of the polynomial and sigmoid kernels. Default: cross-validated."
+    ),
+    click.option(
+        "--set", "settings", metavar="NAME=VALUE", multiple=True, help="Any other parameter of the method."
+    ),
+    click.option(
+        "--paper", is_flag=True, help="Use the method as its paper gives it, without the safer defaults."
+    ),
+)
+
+
+def data_argument(required: bool) -> Decorator:
+    return click.argument("data", nargs=-1, required=required, type=EXISTING)
+
+
+def take_params(options: dict[str, Any]) -> dict[str, Any]:
+    """Removes `estimator_options`, except --paper, from a command's options, and gives those that were set."""
+    params = {
+        name: value
+        for name in ("kernel", "C", "gamma", "degree", "coef0")
+        if (value := options.pop(name)) is not None
+    }
+    if "gamma" in params:
+        params["gamma"] = _value(params["gamma"])
+    for setting in options.pop("settings"):
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{setting!r} is not NAME=VALUE", param_hint="--set")
+        params[name.strip().replace("-", "_")] = _value(value.strip())
+    return params
+
+
+def take_training_data(paths: Sequence[Path], options: dict[str, Any], unlabelled: bool = False) -> "Dataset":
+    """Removes `source_options` from a command's options, and reads the files with them."""
+    from edgesvm.data.recordings import is_recordings, read_training_recordings
+    from edgesvm.data.tables import read_training_tables
+
+    table = {name: options.pop(name) for name in ("label", "group", "drop")}
+    signal = {
+        name: options.pop(name) for name in ("window", "rate", "channels", "counts_per_unit", "bearing")
+    }
+    if signal["window"] is None:
+        if any(value is not None for value in signal.values()) or is_recordings(paths):
+            raise DataError("Recordings need a window. Give its length in samples, such as --window 1024.")
+        dataset = read_training_tables(paths, **table, unlabelled=unlabelled)
+    else:
+        if given := [name for name, value in table.items() if value]:
+            raise DataError(
+                f"--{given[0]} is for tables. For recordings, a manifest gives labels and groups, and --channels the columns."
+            )
+        signal["channels"] = signal["channels"] and [name.strip() for name in signal["channels"].split(",")]
+        dataset = read_training_recordings(paths, **signal, unlabelled=unlabelled)
+    tell(dataset.notes)
+    return dataset
+
+
+def read_for(model: "Model", paths: Sequence[Path], rate: float | None, **columns: str | None) -> "Dataset":
+    """Tables or recordings, whichever the model takes."""
+    if model.signal is None:
+        from edgesvm.data.tables import read_tables
+
+        dataset = read_tables(paths, model.schema, **columns)
+    else:
+        from edgesvm.data.recordings import read_recordings
+
+        dataset = read_recordings(paths, model.signal, rate=rate)
+    tell(dataset.notes)
+    return dataset
+
+
+def device_inputs(model: "Model", paths: Sequence[Path], rate: float | None, most_windows: int) -> Any:
+    """What the header takes: rows of floats, or windows of samples. None without files."""
+    if not paths:
+        return None
+    if model.signal is None:
+        return read_for(model, paths, rate).X
+    from edgesvm.data.recordings import read_windows
+
+    return read_windows(paths, model.signal, most_windows, rate=rate)
+
+
+def refuse_overwriting(output: Path | None, *inputs: Path) -> None:
+    if output is not None and output.exists() and any(output.samefile(path) for path in inputs):
+        raise DataError(f"{output} is one of the inputs, and would be overwritten. Give -o another name.")
+
+
+def emit(text: str, output: Path | None) -> None:
+    from edgesvm.files import write_atomically
+
+    if output is None:
+        click.echo(text, nl=False)
+    else:
+        write_atomically(output, text)
+
+
+def tell(sentences: Iterable[str], kind: str = "Note") -> None:
+    for sentence in sentences:
+        click.echo(f"{kind}: {sentence}", err=True)
+
+
+def echo_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def command_line(*words: object) -> str:
+    return "  edgesvm " + shlex.join(map(str, words))

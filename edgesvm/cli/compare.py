@@ -1,0 +1,48 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgesvm.cli import common
+from edgesvm.options import METHOD_NAMES
+
+
+@click.command()
+@common.data_argument(required=True)
+@click.option(
+    "--methods",
+    "--method",
+    metavar="A,B",
+    multiple=True,
+    help="The first is the baseline of the t test. Default: all but auto.",
+)
+@click.option("--folds", type=click.IntRange(2), default=5, show_default=True)
+@click.option(
+    "--small-sample",
+    is_flag=True,
+    help="Train on one fold and test on the rest, as the refinement paper does.",
+)
+@common.json_option
+@common.source_options
+@common.estimator_options
+@common.work_options
+def compare(data: tuple[Path, ...], methods: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Compare methods on the same folds.
+
+    Each is tuned inside each fold's training rows, and scored as an integer model without a gate.
+    """
+    from edgesvm.report.comparison import comparison_text
+    from edgesvm.training import comparison
+
+    names = [name.strip().lower() for listed in methods for name in listed.split(",")]
+    default = ["svm", *(name for name in METHOD_NAMES if name not in ("auto", "svm"))]
+    params = common.take_params(given)
+    dataset = common.take_training_data(data, given)
+    results = comparison.compare(
+        dataset, names or default, params=params, progress=sys.stderr.isatty(), **given
+    )
+    if as_json:
+        common.echo_json(results)
+    else:
+        click.echo(comparison_text(results))

@@ -1,0 +1,78 @@
+import sys
+from pathlib import Path
+
+import click
+
+from edgesvm.cli import common
+
+_WINDOW = 1024
+_OWN_FILE = "SIMULATED.txt"
+
+
+@click.command()
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="edgesvm-demo",
+    show_default=True,
+    help="The folder for its files.",
+)
+def demo(folder: Path) -> None:
+    """Simulate a motor, then train, export and verify a model of it."""
+    from edgesvm.data import simulate
+    from edgesvm.data.recordings import read_recordings, read_training_recordings, read_windows
+    from edgesvm.data.simulated_files import write_recordings
+    from edgesvm.errors import DataError
+    from edgesvm.evaluation import evaluate
+    from edgesvm.files import write_atomically
+    from edgesvm.options import Options
+    from edgesvm.report.terminal import percent, training_summary
+    from edgesvm.training.pipeline import train_on
+    from edgesvm.verification import verify
+
+    train, test, model_path, header, page = (
+        folder / name for name in ("train", "test", "motor.esvm", "motor.h", "report.html")
+    )
+    if not (folder / _OWN_FILE).exists() and any(
+        path.exists() for path in (train, test, model_path, header, page)
+    ):
+        raise DataError(f"{folder} holds files that the demo would overwrite. Give -o another folder.")
+
+    click.echo("1. Simulating a motor's vibration. All of this data is simulated, not measured.")
+    write_atomically(
+        folder / _OWN_FILE, "`edgesvm demo` simulated the recordings in this folder. No motor was measured.\n"
+    )
+    known = [state for state in simulate.STATES if state != simulate.UNSEEN_STATE]
+    write_recordings(train, known, count=8, seconds=4, seed=0)
+    write_recordings(test, simulate.STATES, count=4, seconds=3, seed=1)
+
+    click.echo(f"\n2. Training on {', '.join(known)}.")
+    model = train_on(read_training_recordings([train], window=_WINDOW), Options(progress=sys.stderr.isatty()))
+    model.save(model_path)
+    click.echo(training_summary(model))
+    assert model.signal is not None
+
+    click.echo(f"\n3. Exporting {header}, compiling it, and comparing it with Python.")
+    model.export(header)
+    checked = verify(
+        model, read_windows([test], model.signal, 200), header=header.read_text(encoding="utf-8")
+    )
+    click.echo(
+        f"Identical, bit for bit, on {checked.given} windows and {checked.generated:,} generated inputs."
+    )
+
+    click.echo(
+        f"\n4. Testing on new recordings, with a fault that was left out of training: {simulate.UNSEEN_STATE}."
+    )
+    recordings = read_recordings([test], model.signal)
+    result = evaluate(model, recordings)
+    click.echo(f"Known states: {percent(result.accuracy)} right; {percent(result.rejected)} called unknown.")
+    click.echo(
+        f"{simulate.UNSEEN_STATE.capitalize()}: {percent(result.unknown_recall)} of {result.unknown_rows} windows came back as unknown."
+    )
+
+    click.echo(f"\nThe files are in {folder}. Try:")
+    click.echo(common.command_line("predict", model_path, test))
+    click.echo(common.command_line("profile", model_path, test, "--mcu", "cortex-m4"))

@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+from edgesvm.cli import common
+
+
+@click.command()
+@common.model_argument
+@common.data_argument(required=True)
+@click.option("-o", "--output", type=common.NEW_FILE, help="Default: standard output.")
+@common.rate_option
+def predict(model_path: Path, data: tuple[Path, ...], output: Path | None, rate: float | None) -> None:
+    """Write a CSV line for each row or window.
+
+    The columns are prediction (your label, or unknown), nearest, reason, margin and novelty; for recordings
+    also file and time.
+    """
+    from edgesvm.model import load
+    from edgesvm.report.csv_text import predictions_csv
+
+    common.refuse_overwriting(output, model_path, *data)
+    model = load(model_path)
+    common.emit(predictions_csv(model, common.read_for(model, data, rate)), output)

@@ -1,0 +1,57 @@
+from pathlib import Path
+
+import click
+
+from edgesvm.cli import common
+
+
+@click.command()
+@common.model_argument
+@click.option("--add", type=common.EXISTING, multiple=True, help="Learn these rows, of new or known classes.")
+@click.option("--remove", type=common.EXISTING, multiple=True, help="Forget these training rows.")
+@click.option("--remove-class", metavar="LABEL", multiple=True, help="Forget this class.")
+@click.option(
+    "--calibrate",
+    type=common.EXISTING,
+    multiple=True,
+    help="Set the gate's limits from these rows, which the model has not trained on.",
+)
+@click.option("--reject", type=float, help="The false-rejection rate for --calibrate. Default: as trained.")
+@click.option("-o", "--output", type=common.NEW_FILE, help="Default: replace MODEL.")
+@common.label_option
+@common.rate_option
+def update(
+    model_path: Path,
+    add: tuple[Path, ...],
+    remove: tuple[Path, ...],
+    remove_class: tuple[str, ...],
+    calibrate: tuple[Path, ...],
+    reject: float | None,
+    output: Path | None,
+    label: str | None,
+    rate: float | None,
+) -> None:
+    """Change a model without training it again.
+
+    --calibrate serves any model. Adding and removing need one trained with --method wrap, whose file holds
+    its training rows; only the spheres concerned are refitted.
+    """
+    from edgesvm.model import load
+    from edgesvm.training import updating
+
+    if reject is not None and not calibrate and reject != 0:
+        raise click.UsageError("--reject needs rows to set the threshold from: add --calibrate DATA.")
+    if not (add or remove or remove_class or calibrate or reject == 0):
+        raise click.UsageError("Say what to change: --add, --remove, --remove-class or --calibrate.")
+    common.refuse_overwriting(output, *add, *remove, *calibrate)
+    model = load(model_path)
+    added, removed, held_out = (
+        common.read_for(model, paths, rate, label=label) if paths else None
+        for paths in (add, remove, calibrate)
+    )
+    model = updating.update(
+        model, add=added, remove=removed, remove_classes=remove_class, calibrate=held_out, reject=reject
+    )
+    model.save(output or model_path)
+    click.echo("\n".join(model.record["changes"]))
+    click.echo(f"Saved {output or model_path}. Export it again to update the firmware.")

@@ -1,0 +1,124 @@
+"""A reduced-set SVM: a few learned RBF vectors in a learned projection of selected features."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from edgesvm.machine import Inputs, Kernel, Machine
+from edgesvm.methods.base import MachineClassifier
+from edgesvm.methods.compact_solver import Parameters, solve
+from edgesvm.methods.compact_start import class_means, clusters, main_directions, share_out, whitening
+from edgesvm.methods.requirements import CLASS_WEIGHT, FLAG, Requirement, number, one_of, whole
+from edgesvm.methods.sampling import stratified_sample
+from edgesvm.methods.selection import selection_importances
+
+_START_ROWS = 4000
+_RIDGES = {True: 1e-3, False: 30.0}
+_START_COEFFICIENT = 1.5
+_START_EXPONENT = 0.35  # a typical row starts with a kernel value of exp(-this) for its nearest vector
+
+
+class CompactSVC(MachineClassifier):
+    """The accuracy of a full RBF SVM from tens of vectors, each of which belongs to one class.
+
+    n_vectors: in all; every class gets at least one.
+    n_dimensions: of the projection, at most the number of features read.
+    n_features: how many features to read, by extra-trees importance; None for all.
+    whiten: start from a space in which classes vary equally in every direction. It brings out small
+        differences between features that are nearly collinear, and the noise in them too.
+    noise: added to the rows while learning, relative to the spread of the rows around a vector.
+    steps: of the optimiser; None for a number that suits the size of the problem.
+    """
+
+    _requirements: ClassVar[dict[str, Requirement]] = {
+        "n_vectors": whole(1),
+        "n_dimensions": whole(1),
+        "n_features": one_of(None) | whole(1),
+        "whiten": FLAG,
+        "noise": number("a number from 0 up", lambda value: value >= 0),
+        "steps": one_of(None) | whole(1),
+        "class_weight": CLASS_WEIGHT,
+    }
+
+    def __init__(
+        self,
+        n_vectors: int = 48,
+        *,
+        n_dimensions: int = 12,
+        n_features: int | None = None,
+        whiten: bool = False,
+        noise: float = 0.35,
+        steps: int | None = None,
+        class_weight: dict | str | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_vectors = n_vectors
+        self.n_dimensions = n_dimensions
+        self.n_features = n_features
+        self.whiten = whiten
+        self.noise = noise
+        self.steps = steps
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _fit(self, X: np.ndarray, y: np.ndarray) -> Machine:
+        seed = self._seed()
+        sample = stratified_sample(y, _START_ROWS, seed)
+        read = np.ones(X.shape[1])
+        if self.n_features is not None and self.n_features < X.shape[1]:
+            ranking = np.argsort(-selection_importances(X[sample], y[sample], seed), kind="stable")
+            read[ranking[self.n_features :]] = 0
+        inputs = Inputs.weighted(read)
+        X = X[:, inputs.columns]
+
+        rows, labels = X[sample], y[sample]
+        middle = rows.mean(axis=0)
+        space = whitening(rows - class_means(rows, labels)[labels], rows, _RIDGES[bool(self.whiten)])
+        whitened = (X - middle) @ space
+        start, owners, spread = self._start(whitened[sample], labels, seed)
+        steps = self.steps or usual_steps(len(X), len(owners))
+        rng = np.random.default_rng(seed)
+        found = solve(start, owners, whitened, y, self._class_weights(y), self.noise * spread, steps, rng)
+
+        projection = space @ found.projection
+        return Machine(
+            len(self.classes_),
+            inputs,
+            found.coefficients * (owners == np.arange(len(self.classes_))[:, None]),
+            found.biases,
+            "largest",
+            projection=projection.T,
+            vectors=found.vectors + middle @ projection,
+            kernel=Kernel("rbf", 1.0),
+        )
+
+    def _start(self, X: np.ndarray, y: np.ndarray, seed: int) -> tuple[Parameters, np.ndarray, float]:
+        """Parameters to start from, each vector's class, and how far rows lie from theirs along one axis."""
+        directions = main_directions(X, y, self.n_dimensions)
+        centres, residuals = [], []
+        for label, count in enumerate(share_out(self.n_vectors, np.bincount(y))):
+            rows = X[y == label]
+            members = clusters(rows @ directions, count, seed)[1]
+            centres.append(class_means(rows, members))
+            residuals.append(rows - centres[-1][members])
+        owners = np.repeat(np.arange(len(centres)), [len(own) for own in centres])
+        residual = np.concatenate(residuals)
+        # A centre sits too close to the rows that made it, the more so the fewer they are.
+        optimism = (len(X) + len(owners)) / max(len(X) - len(owners), 1)
+        squared = ((residual @ directions) ** 2).sum(axis=1)
+        typical = optimism * max(np.median(squared), squared.mean() / 4) or 1.0
+        # Widely separated classes must still feel each other's vectors.
+        typical = max(typical, 1e-3 * (X @ directions).var(axis=0).sum())
+        projection = directions * np.sqrt(_START_EXPONENT / typical)
+        start = Parameters(
+            projection,
+            np.concatenate(centres) @ projection,
+            np.full(len(owners), _START_COEFFICIENT),
+            np.zeros(len(centres)),
+        )
+        return start, owners, float(np.sqrt(optimism * np.mean(residual**2)))
+
+
+def usual_steps(n_rows: int, n_vectors: int) -> int:
+    """More rows and more vectors take longer to settle, up to a point."""
+    return int(np.clip(45 * n_rows**0.4 * max(n_vectors / 48, 1) ** 0.25, 300, 5000))

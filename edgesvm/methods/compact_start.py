@@ -1,0 +1,51 @@
+"""Where the compact machine's optimiser starts: a whitened space, its main directions, and clusters in it."""
+
+import warnings
+
+import numpy as np
+from scipy.cluster.vq import kmeans2, vq
+from sklearn.cluster import kmeans_plusplus
+
+# A direction in which no class varies would otherwise be stretched without bound.
+_LEAST_SHARE_OF_TOTAL = 1e-3
+_BETWEEN_CLASS_EMPHASIS = 3
+
+
+def class_means(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
+
+
+def whitening(residuals: np.ndarray, X: np.ndarray, ridge: float) -> np.ndarray:
+    """W such that `residuals @ W` varies about equally in every direction; a large ridge leaves X as it is."""
+    centred = X - X.mean(axis=0)
+    variances, axes = np.linalg.eigh(residuals.T @ residuals + _LEAST_SHARE_OF_TOTAL * centred.T @ centred)
+    variances = np.maximum(variances / len(X), 0)
+    stretch = 1 / np.sqrt(variances + ridge * variances.mean() + 1e-300)
+    return axes * stretch / np.sqrt(np.mean(variances * stretch**2) or stretch[0] ** 2)
+
+
+def main_directions(X: np.ndarray, y: np.ndarray, dimensions: int) -> np.ndarray:
+    """(features, dimensions): the principal axes, with differences between classes counted extra."""
+    centred = X - X.mean(axis=0)
+    means = class_means(centred, y)
+    scatter = centred.T @ centred / len(X) + _BETWEEN_CLASS_EMPHASIS * means.T @ means / len(means)
+    return np.linalg.eigh(scatter)[1][:, ::-1][:, :dimensions]
+
+
+def share_out(total: int, class_sizes: np.ndarray) -> np.ndarray:
+    """How many of `total` vectors each class gets: at least one, more for larger classes, never above its rows."""
+    shares = np.cumsum(np.sqrt(class_sizes)) / np.sqrt(class_sizes).sum()
+    spare = np.diff(np.round(shares * max(total - len(class_sizes), 0)), prepend=0).astype(int)
+    return np.minimum(1 + spare, class_sizes)
+
+
+def clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `count` k-means centres, each with a point, and each point's centre."""
+    points = np.ascontiguousarray(points, dtype=np.float64)
+    start = kmeans_plusplus(points, min(count, len(points)), random_state=seed)[0]
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # duplicate rows leave a cluster empty; it is dropped below
+        centres = kmeans2(points, start, iter=8, minit="matrix", check_finite=False)[0]
+    used, owners = np.unique(vq(points, centres, check_finite=False)[0], return_inverse=True)
+    return centres[used], owners

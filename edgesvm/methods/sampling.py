@@ -1,0 +1,15 @@
+"""Subsets of rows that lose no class."""
+
+import numpy as np
+
+
+def stratified_sample(y: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """Ascending indices of about `size` rows: each class in proportion, but rare ones as whole as is affordable."""
+    if len(y) <= size:
+        return np.arange(len(y))
+    rng, counts = np.random.default_rng(seed), np.bincount(y)
+    quotas = np.minimum(counts, np.maximum(counts * size // len(y), max(size // (8 * len(counts)), 2)))
+    chosen = [
+        rng.choice(np.flatnonzero(y == label), quota, replace=False) for label, quota in enumerate(quotas)
+    ]
+    return np.sort(np.concatenate(chosen))

@@ -1,0 +1,80 @@
+"""What a user can ask of training. Light enough for the command line to import."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from edgesvm.errors import DataError
+from edgesvm.targets.cores import find_core
+
+METHOD_NAMES = ("auto", "compact", "svm", "refine", "meb", "wrap", "svbm", "svm-knn")
+KERNEL_NAMES = ("rbf", "linear", "poly", "sigmoid")
+DEFAULT_REJECT = 0.02
+DEFAULT_CORE = "cortex-m4"
+_UNITS = {"": 1, "k": 1024, "m": 1024 * 1024}
+
+
+def parse_bytes(size: int | str | None, what: str) -> int | None:
+    """4096, "4096", "4KB", "4 k" and "1.5 KiB" alike; a kilobyte is 1,024 bytes."""
+    if size is None:
+        return None
+    match = re.fullmatch(r"(\d+(?:,\d{3})*(?:\.\d+)?) *([km]?)(?:i?b|bytes?)?", str(size).strip().lower())
+    if match is None:
+        raise DataError(f"The {what} budget {size!r} is not a size. Write it as 4096, 4KB or 1.5KB.")
+    return int(float(match[1].replace(",", "")) * _UNITS[match[2]])
+
+
+def check_reject(rate: float) -> None:
+    if not (isinstance(rate, int | float) and 0 <= rate <= 0.5):
+        raise DataError(f"The reject rate is a fraction from 0 to 0.5, such as 0.02 for 2%, not {rate!r}.")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Limits on the linked code for one core. None is no limit."""
+
+    flash: int | None = None
+    ram: int | None = None
+    instructions: int | None = None
+    mcu: str = DEFAULT_CORE
+
+    def __post_init__(self) -> None:
+        find_core(self.mcu)
+
+    @property
+    def limits(self) -> dict[str, int]:
+        named = {"flash": self.flash, "ram": self.ram, "instructions": self.instructions}
+        return {name: limit for name, limit in named.items() if limit is not None}
+
+    def strain(self, footprint: Any) -> float:
+        """The largest share of a limit that a footprint takes; above 1 it does not fit."""
+        shares = (
+            getattr(footprint, name) / limit if limit > 0 else math.inf for name, limit in self.limits.items()
+        )
+        return max(shares, default=0.0)
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str = "auto"
+    params: Mapping[str, Any] = field(default_factory=dict)  # of the estimator; these are not searched
+    paper: bool = False
+    reject: float = DEFAULT_REJECT
+    one_class: bool = False
+    budget: Budget = Budget()
+    seed: int = 0
+    jobs: int | None = None
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.method not in METHOD_NAMES:
+            raise DataError(f"There is no method {self.method!r}. Choose one of: {', '.join(METHOD_NAMES)}.")
+        check_reject(self.reject)
+        if not 0 <= self.seed < 1 << 30:
+            raise DataError(
+                f"The seed must be a whole number from 0 to {(1 << 30) - 1:,}, not {self.seed!r}."
+            )
+        if self.jobs == 0:
+            raise DataError("The number of jobs cannot be 0. Use 1 for one process, or -1 for every core.")

@@ -1,0 +1,40 @@
+"""The tables of `edgesvm compare`."""
+
+from typing import Any
+
+from edgesvm.report.terminal import percent, table
+
+_MEASURES = {
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "roc_auc": "ROC area",
+}
+
+
+def comparison_text(results: dict[str, Any]) -> str:
+    methods = results["methods"]
+    sizes = [
+        (
+            name,
+            percent(result["accuracy"], 2),
+            f"{result['vectors']:,.0f}",
+            f"{result['bytes']:,.0f}",
+            *(("-", "-") if result["t"] is None else (f"{result['t']:+.2f}", f"{result['p']:.3f}")),
+        )
+        for name, result in methods.items()
+    ]
+    measures = [(name, *(f"{result[key]:.3f}" for key in _MEASURES)) for name, result in methods.items()]
+    per_class = [
+        (label, *(f"{result['f_measure'][at]:.3f}" for result in methods.values()))
+        for at, label in enumerate(results["classes"])
+    ]
+    return "\n\n".join(
+        [
+            f"{results['protocol']}; t and p are the paired t test of each fold's accuracy against {next(iter(methods))}.",
+            table(sizes, ("method", "accuracy", "vectors", "bytes", "t", "p")),
+            table(measures, ("mean over classes", *_MEASURES.values())),
+            table(per_class, ("F-measure", *methods)),
+        ]
+    )

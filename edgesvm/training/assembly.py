@@ -1,0 +1,62 @@
+"""From a fitted machine to its integer form with a gate, and what that costs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgesvm.codegen.cost import Footprint, footprint
+from edgesvm.fixed.gate import with_gate
+from edgesvm.fixed.quantise import Precision, quantise
+from edgesvm.fixed.stages import IntegerMachine
+from edgesvm.fixed.widths import Probe
+from edgesvm.machine import Machine
+from edgesvm.training.cover import GatePlan, fit_cover, watching
+from edgesvm.training.task import Split, Task
+
+# Scores of a sphere machine fall from 1 to 0, a far smaller scale than the distances of a cover.
+SCORE_DOUBT = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    """A float machine and its integer form. The gate's limits are not calibrated yet."""
+
+    source: Machine
+    integer: IntegerMachine
+
+    def cost(self, task: Task, core: str) -> Footprint:
+        integer = self.integer
+        if integer.gate is not None:  # calibration adds a table of ranges; count it at its widest
+            integer = replace(
+                integer, inputs=replace(integer.inputs, wild=np.full_like(integer.inputs.reach, 1 << 20))
+            )
+        return footprint(integer, task.signal, core)
+
+
+def assemble(
+    task: Task,
+    split: Split,
+    machine: Machine,
+    precision: Precision,
+    plan: GatePlan | None,
+    fills: np.ndarray | None,
+) -> Assembly:
+    """Without a plan there is no gate. A machine whose scores are spheres is gated on those."""
+    typical = task.X[split.typical_rows(task)]
+    if plan is None:
+        return Assembly(machine, quantise(machine, typical, precision, fills))
+    if machine.radii is not None:
+        integer = quantise(machine, typical, precision, fills)
+        return Assembly(machine, with_gate(integer, machine.inputs, None, SCORE_DOUBT, typical))
+    machine = watching(machine, split, plan)
+    cover = fit_cover(task, split, machine, plan)
+    integer = quantise(machine, typical, precision, fills)
+    return Assembly(machine, with_gate(integer, machine.inputs, cover, plan.doubt, typical))
+
+
+def probes_of(task: Task, splits: list[Split], machines: list[Machine]) -> list[Probe]:
+    """Each machine with the rows that its split holds out."""
+    return [
+        Probe(machine, task.X[split.typical_rows(task)], task.X[split.test], task.y[split.test])
+        for split, machine in zip(splits, machines, strict=True)
+    ]

@@ -1,0 +1,101 @@
+"""Setting the gate's limits from rows that the model did not train on."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgesvm.fixed.reference import classify, deviations
+from edgesvm.fixed.stages import DECODE_BITS, IntegerMachine, Reason
+
+_RANGE_SHARE = 0.25  # of the reject rate, the most that may go to the range check
+_NORMAL_FAULT_SHARE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """What integer models made of rows that they had not seen. Each is an array with an entry a row."""
+
+    y: np.ndarray
+    nearest: np.ndarray
+    # In the gate's own unit, or minus the margin without a gate. Infinite for a row that is always unknown.
+    novelty: np.ndarray
+    excursion: np.ndarray  # the furthest that any input goes, relative to its usual extent
+
+    @classmethod
+    def of(cls, machine: IntegerMachine, extent: np.ndarray, X: np.ndarray, y: np.ndarray) -> "HeldOut":
+        verdicts = classify(replace(machine, inputs=replace(machine.inputs, wild=None)), X)
+        novelty = verdicts.novelty / machine.gate.unit if machine.gate else -verdicts.margin / machine.one
+        excursion = (np.nan_to_num(np.abs(deviations(machine.inputs, X)), posinf=np.inf) / extent).max(axis=1)
+        return cls(
+            y, verdicts.nearest, np.where(verdicts.reason >= Reason.OUT_OF_RANGE, np.inf, novelty), excursion
+        )
+
+    @classmethod
+    def joined(cls, parts: list["HeldOut"]) -> "HeldOut":
+        return cls(*(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])))
+
+
+def conformal_limit(values: np.ndarray, rate: float) -> float:
+    """The limit that a new value exceeds with probability at most `rate`; the largest if there are too few."""
+    rank = min(math.ceil((len(values) + 1) * (1 - rate)), len(values))
+    limit = np.sort(values)[rank - 1]
+    return float(limit if np.isfinite(limit) else values[np.isfinite(values)].max(initial=1))
+
+
+def calibrated(machine: IntegerMachine, extent: np.ndarray, held_out: HeldOut, rate: float) -> IntegerMachine:
+    """The machine with limits that reject a share `rate` of the held-out rows."""
+    if (gate := machine.gate) is None:
+        return machine
+    slack, novelty = _after_range_check(held_out, rate)
+    # Whatever the rate asks, a row that is far from everything must stay unknown.
+    threshold = min(math.ceil(conformal_limit(novelty, rate) * gate.unit), gate.ceiling - 1)
+    wild = np.minimum(np.ceil(extent * slack), (1 << DECODE_BITS) - 1).astype(np.int64)
+    return replace(
+        machine, inputs=replace(machine.inputs, wild=wild), gate=replace(gate, threshold=threshold)
+    )
+
+
+def rejected_by(machine: IntegerMachine, held_out: HeldOut, rate: float) -> np.ndarray:
+    """Which of the rows that calibrated the machine fall beyond its limits."""
+    if machine.gate is None:
+        return np.isinf(held_out.novelty)
+    return _after_range_check(held_out, rate)[1] > machine.gate.threshold / machine.gate.unit
+
+
+def _after_range_check(held_out: HeldOut, rate: float) -> tuple[float, np.ndarray]:
+    """The multiple of its usual extent that an input may reach, and novelties that are infinite beyond it."""
+    slack = max(1.0, conformal_limit(held_out.excursion, rate * _RANGE_SHARE))
+    return slack, np.where(held_out.excursion > slack, np.inf, held_out.novelty)
+
+
+def promise(rate: float, rejected: np.ndarray, n_groups: int | None = None) -> tuple[str, list[str]]:
+    """What the gate was set to and met, and warnings where that is not what was asked."""
+    if not rate:
+        return "off: only invalid inputs are unknown", []
+    rows, met = len(rejected), rejected.mean()
+    text = f"set to reject {100 * rate:g}% of known rows; rejected {100 * met:.1f}% of {rows:,} held out"
+    warnings = []
+    if (rows + 1) * rate < 1:
+        warnings.append(
+            f"{rows} held-out rows are too few to promise {100 * rate:g}% false rejection; it takes "
+            f"{math.ceil(1 / rate) - 1}. The gate accepts all of them, which promises {100 / (rows + 1):.1f}%."
+        )
+    if met > 1.25 * rate + 1 / rows:
+        warnings.append(
+            f"{100 * met:.1f}% of held-out rows are so unlike the rest that they stay unknown at any threshold. "
+            "Train on data that covers more of the conditions met in use."
+        )
+    if n_groups is not None and (n_groups + 1) * rate < 1:
+        warnings.append(
+            f"The reject rate is an average over {n_groups} groups. One new group in {n_groups + 1} can be "
+            "expected to lie further out than any of them, and to be rejected more often."
+        )
+    return text, warnings
+
+
+def tolerated_faults(faults: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(classes,) the sensor fault bits that are normal for each class: seen in more than 1% of its windows."""
+    bits = np.int64(1) << np.arange(32)
+    shares = [((faults[y == label, None] & bits) != 0).mean(axis=0) for label in range(y.max() + 1)]
+    return (np.array(shares) > _NORMAL_FAULT_SHARE) @ bits

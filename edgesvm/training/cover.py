@@ -1,0 +1,121 @@
+"""Small spheres that cover each class, for the gate."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from edgesvm.fixed.gate import MOST_DIMENSIONS, Cover
+from edgesvm.machine import Inputs, Machine
+from edgesvm.methods.compact_start import clusters, whitening
+from edgesvm.training.task import Split, Task
+
+Space = Literal["projection", "importance", "plain"]
+
+_ROWS_PER_CLASS = 800
+_LEAST_ROWS_PER_SPHERE = 3
+_KEPT_VARIANCE = 0.99
+_RIDGE = 0.1
+_SHRINKAGE_ROWS = 3
+_RADIUS_SPAN = 16  # of the largest squared radius over the typical one
+
+
+@dataclass(frozen=True)
+class GatePlan:
+    """`space` is what distances start from: the machine's own projection, or its inputs and the
+    `watched` most important features, weighted by importance or not."""
+
+    space: Space
+    spheres: int  # for each class
+    dimensions: int = 16
+    watched: int = 0
+    doubt: float = 3.0
+
+
+SMALLEST_PLAN = GatePlan("importance", spheres=1, dimensions=4)
+
+
+def watching(machine: Machine, split: Split, plan: GatePlan) -> Machine:
+    """The machine, also reading the features that only its gate needs."""
+    own, watched = machine.inputs, split.best_inputs(plan.watched)
+    extra = watched.take(~np.isin(watched.columns, own.columns))
+    if not len(extra.columns) or (machine.vectors is not None and machine.projection is None):
+        return machine
+    order = np.argsort(np.append(own.columns, extra.columns))
+    parts = (
+        np.append(getattr(own, part), getattr(extra, part))
+        for part in ("columns", "offset", "scale", "reach")
+    )
+    inputs = Inputs(own.n_features, *parts).take(order)
+    spread = np.eye(len(order))[: len(own.columns), order]
+    refinement = None if machine.refinement is None else machine.refinement @ spread
+    if machine.projection is None:
+        return replace(
+            machine, inputs=inputs, coefficients=machine.coefficients @ spread, refinement=refinement
+        )
+    return replace(machine, inputs=inputs, projection=machine.projection @ spread)
+
+
+def fit_cover(task: Task, split: Split, machine: Machine, plan: GatePlan) -> Cover:
+    """Clusters each class, then whitens by the spread within clusters and clusters again.
+
+    Known rows vary along the directions that operating conditions move them in; what is left once those
+    are discounted is where an unseen fault shows.
+    """
+    rng, y = np.random.default_rng(task.seed), task.y[split.train]
+    members = (rng.permutation(split.train[y == label])[:_ROWS_PER_CLASS] for label in range(task.n_classes))
+    classes = [machine.inputs(task.X[rows]) for rows in members]
+    scaled = np.concatenate(classes)
+    space = _principal(_base_space(machine, split, plan.space), scaled, min(plan.dimensions, MOST_DIMENSIONS))
+
+    def cluster(space: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        found = []
+        for rows in classes:
+            count = max(1, min(plan.spheres, len(rows) // _LEAST_ROWS_PER_SPHERE))
+            centres, owners = clusters(rows @ space, count, task.seed)
+            found.append((centres, owners, rows @ space - centres[owners]))
+        return found
+
+    residuals = np.concatenate([residual for _, _, residual in cluster(space)])
+    # Few rows cannot tell a narrow direction from luck.
+    space = space @ whitening(residuals, scaled @ space, _RIDGE + 2 * space.shape[1] / len(scaled))
+    found = cluster(space)
+    return Cover(
+        space.T,
+        np.concatenate([centres for centres, _, _ in found]),
+        np.array([len(centres) for centres, _, _ in found]),
+        _squared_radii([(owners, (residual**2).sum(axis=1)) for _, owners, residual in found]),
+    )
+
+
+def _base_space(machine: Machine, split: Split, space: Space) -> np.ndarray:
+    """(inputs, dimensions)."""
+    if space == "projection" and machine.projection is not None:
+        return machine.projection.T
+    weights = np.zeros(machine.inputs.n_features)
+    weights[split.scaler.columns] = split.scaler.scale * (1 if space == "plain" else split.importances)
+    return np.diag(weights[machine.inputs.columns] / machine.inputs.scale)
+
+
+def _principal(space: np.ndarray, scaled: np.ndarray, most: int) -> np.ndarray:
+    """The space's main axes: enough for nearly all the variance, in the fours that the device works in."""
+    if space.shape[1] <= most:
+        return space
+    variances, axes = np.linalg.eigh(np.cov(scaled @ space, rowvar=False))
+    needed = np.searchsorted(np.cumsum(variances[::-1]), _KEPT_VARIANCE * variances.sum()) + 1
+    return space @ axes[:, ::-1][:, : min(most, needed + -needed % 4)]
+
+
+def _squared_radii(classes: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """Each cluster's mean squared distance as a new row would see it, drawn toward its class's and all classes'."""
+    sums = []
+    for owners, squared in classes:
+        sizes = np.bincount(owners)
+        sums.append((np.bincount(owners, squared) * (sizes + 1) / sizes, sizes - 1))
+
+    def shrunk(total: np.ndarray | float, rows: np.ndarray | float, toward: np.ndarray | float) -> np.ndarray:
+        return np.asarray((total + _SHRINKAGE_ROWS * toward) / (rows + _SHRINKAGE_ROWS))
+
+    overall = sum(total.sum() for total, _ in sums) / max(sum(rows.sum() for _, rows in sums), 1) or 1.0
+    radii = [shrunk(total, rows, shrunk(total.sum(), rows.sum(), overall)) for total, rows in sums]
+    return np.clip(np.concatenate(radii), overall / _RADIUS_SPAN, overall * _RADIUS_SPAN)

@@ -1,0 +1,144 @@
+"""From a recipe to a calibrated integer machine, with what was measured on the way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgesvm.codegen.cost import Footprint, footprint
+from edgesvm.errors import DataError
+from edgesvm.fixed.quantise import Precision
+from edgesvm.fixed.reference import classify, deviations
+from edgesvm.fixed.stages import IntegerMachine
+from edgesvm.fixed.widths import Fidelity, Probe, choose_precision
+from edgesvm.machine import Machine
+from edgesvm.options import Options
+from edgesvm.training.assembly import Assembly, assemble, probes_of
+from edgesvm.training.calibration import HeldOut, calibrated
+from edgesvm.training.cover import SMALLEST_PLAN, GatePlan
+from edgesvm.training.gating import affordable, candidate_plans, choose_plan
+from edgesvm.training.scaling import usual_extent
+from edgesvm.training.task import Fit, Recipe, Split, Task
+from edgesvm.training.workers import Workers
+
+_FOLDS = 5
+_MOST_GROUP_FOLDS = 12
+_TESTED_ROWS = 10_000
+_EXTENT_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    recipe: Recipe
+    fit: Fit
+    split: Split  # of all the rows
+    source: Machine
+    integer: IntegerMachine
+    cost: Footprint
+    precision: Precision
+    fidelity: Fidelity
+    plan: GatePlan | None
+    unseen_recall: float | None
+    n_folds: int
+    tested: np.ndarray  # the rows that `held_out` describes
+    held_out: HeldOut
+    training_accuracy: float
+
+
+def finish(
+    task: Task,
+    recipe: Recipe,
+    options: Options,
+    fills: np.ndarray,
+    workers: Workers,
+    most_disagreement: float = 0.003,
+) -> Finished:
+    """Fits on all the rows. Twins of that model, each without one fold, say how it does on new rows."""
+    workers.announce("Fitting")
+    whole = Split.of(task, np.arange(len(task.y)), np.zeros(0, dtype=int))
+    fit = recipe.fit(task, whole)
+    recipe = recipe.but(**fit.chosen)
+    # Other folds than the search's, so that its luck with those is not counted as accuracy.
+    folds = task.folds(_FOLDS if task.groups is None else _MOST_GROUP_FOLDS, _TESTED_ROWS, salt=1)
+    splits, twins = map(
+        list, zip(*workers.map(_fit_twin, [(task, recipe, *fold) for fold in folds]), strict=True)
+    )
+
+    typical = whole.typical_rows(task)
+    own = Probe(fit.machine, task.X[typical], task.X[typical], task.y[typical])
+    precision, fidelity = choose_precision([*probes_of(task, splits, twins), own], most_disagreement)
+    plan, recall = None, None
+    if options.reject:
+        workers.announce("Choosing the gate")
+        plan, recall = _gate_plan(task, recipe, whole, fit.machine, precision, options, fills, workers)
+
+    workers.announce("Calibrating")
+    final = assemble(task, whole, fit.machine, precision, plan, fills)
+    jobs = [
+        (task, split, twin, precision, plan, options.reject)
+        for split, twin in zip(splits, twins, strict=True)
+    ]
+    held_out = HeldOut.joined(workers.map(_hold_out, jobs))
+    integer = calibrated(final.integer, _extent(task, whole, final, options.reject), held_out, options.reject)
+    return Finished(
+        recipe,
+        fit,
+        whole,
+        final.source,
+        integer,
+        footprint(integer, task.signal, options.budget.mcu),
+        precision,
+        fidelity,
+        plan,
+        recall,
+        len(folds),
+        np.concatenate([split.test for split in splits]),
+        held_out,
+        float(np.mean(classify(integer, own.X).nearest == own.y)),
+    )
+
+
+def require_folds(task: Task) -> None:
+    if not task.folds(_FOLDS, 1):
+        unit = "row" if task.groups is None else "group"
+        raise DataError(
+            f"No {unit} can be held out for testing, because each holds all there is of some class. "
+            f"Give each class at least two {unit}s"
+            + ("." if task.groups is None else ", or train without --group.")
+        )
+
+
+def _fit_twin(task: Task, recipe: Recipe, train: np.ndarray, test: np.ndarray) -> tuple[Split, Machine]:
+    split = Split.of(task, train, test)
+    return split, recipe.fit(task, split).machine
+
+
+def _gate_plan(
+    task: Task,
+    recipe: Recipe,
+    whole: Split,
+    machine: Machine,
+    precision: Precision,
+    options: Options,
+    fills: np.ndarray,
+    workers: Workers,
+) -> tuple[GatePlan, float | None]:
+    plans = candidate_plans(task, machine)
+    built = workers.map(assemble, [(task, whole, machine, precision, plan, fills) for plan in plans])
+    flash = affordable(task, dict(zip(plans, built, strict=True)), options.budget)
+    if not flash:
+        return SMALLEST_PLAN, None
+    return choose_plan(task, recipe, flash, options.reject, workers)
+
+
+def _extent(task: Task, split: Split, assembly: Assembly, rate: float) -> np.ndarray:
+    stage = assembly.integer.inputs
+    return usual_extent(deviations(stage, task.X[split.typical_rows(task, _EXTENT_ROWS)]), stage.reach, rate)
+
+
+def _hold_out(
+    task: Task, split: Split, twin: Machine, precision: Precision, plan: GatePlan | None, rate: float
+) -> HeldOut:
+    assembly = assemble(task, split, twin, precision, plan, None)
+    return HeldOut.of(
+        assembly.integer, _extent(task, split, assembly, rate), task.X[split.test], task.y[split.test]
+    )

@@ -1,0 +1,102 @@
+"""Choosing the gate by how well it rejects a known class that is left out of training."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edgesvm.errors import DataError, QuantisationError
+from edgesvm.fixed.gate import MOST_DIMENSIONS
+from edgesvm.fixed.quantise import Precision
+from edgesvm.fixed.reference import classify, doubt
+from edgesvm.machine import Machine
+from edgesvm.methods.sampling import stratified_sample
+from edgesvm.options import DEFAULT_CORE, Budget
+from edgesvm.training.assembly import Assembly, assemble
+from edgesvm.training.cover import SMALLEST_PLAN, GatePlan, Space
+from edgesvm.training.task import Recipe, Split, Task
+from edgesvm.training.workers import Workers
+
+_SPHERE_COUNTS = (3, 10, 20, 32)
+_DOUBTS = (0.5, 2.0, 5.0, 12.0)
+_WATCHED = 24
+_MOST_REHEARSALS = 8
+_REHEARSAL_ROWS = 5000
+_AS_GOOD = 0.01  # of the share of an unseen class that is rejected
+_USUAL_FLASH = 8 * 1024
+_USUAL_INSTRUCTIONS = 5000
+
+
+def candidate_plans(task: Task, machine: Machine) -> list[GatePlan]:
+    """From the plan to fall back on, where no class can be left out, to the smallest."""
+    if machine.radii is not None:
+        return [SMALLEST_PLAN]
+    if task.n_classes == 1:
+        widths = [MOST_DIMENSIONS, 32, 16, 8]
+        return [GatePlan("plain", count, width) for width in widths for count in (12, 3)] + [SMALLEST_PLAN]
+    spaces: list[tuple[Space, int, int]] = [("plain", 16, _WATCHED), ("importance", 12, _WATCHED)]
+    spaces += [("plain", 8, 0)] if machine.projection is None else [("projection", 16, 0)]
+    counts = _SPHERE_COUNTS[1::-1] if task.n_classes == 2 else _SPHERE_COUNTS
+    return [GatePlan(space, count, *shape) for space, *shape in spaces for count in counts] + [SMALLEST_PLAN]
+
+
+def affordable(task: Task, built: dict[GatePlan, Assembly], budget: Budget) -> dict[GatePlan, int]:
+    """The flash of each plan within the budget. Where none is given, a gate keeps a small model small."""
+    if not budget.limits:
+        least = built[SMALLEST_PLAN].cost(task, DEFAULT_CORE)
+        flash = max(_USUAL_FLASH, 5 * least.flash // 4)
+        # Beside signal features the gate's instructions hardly count.
+        instructions = None if task.signal else max(_USUAL_INSTRUCTIONS, 3 * least.instructions // 2)
+        budget = Budget(flash, None, instructions)
+    costs = {plan: assembly.cost(task, budget.mcu) for plan, assembly in built.items()}
+    return {plan: cost.flash for plan, cost in costs.items() if budget.strain(cost) <= 1}
+
+
+def choose_plan(
+    task: Task, recipe: Recipe, flash: dict[GatePlan, int], rate: float, workers: Workers
+) -> tuple[GatePlan, float | None]:
+    """The smallest plan about as good as the best, and the share of left-out classes that it rejected."""
+    plans = list(flash)
+    if task.n_classes < 3 or recipe.given is not None or len(plans) == 1:
+        return plans[0], None
+    sample = task.take(stratified_sample(task.y, _REHEARSAL_ROWS, task.seed))
+    sizes = np.bincount(sample.y)
+    order = np.random.default_rng(task.seed).permutation(task.n_classes)
+    left_out = sorted(order, key=lambda label: sizes[label] < 10)[:_MOST_REHEARSALS]
+    outcomes = workers.map(_rehearse, [(sample, recipe, plans, label, rate) for label in left_out])
+    if not (done := [outcome for outcome in outcomes if outcome is not None]):
+        return plans[0], None
+    recalls = np.mean(done, axis=0)
+    good = np.flatnonzero(recalls.max(axis=1) >= recalls.max() - _AS_GOOD)
+    chosen = min(good, key=lambda at: flash[plans[at]])
+    return replace(plans[chosen], doubt=_DOUBTS[recalls[chosen].argmax()]), float(recalls[chosen].max())
+
+
+def _rehearse(
+    task: Task, recipe: Recipe, plans: list[GatePlan], label: int, rate: float
+) -> np.ndarray | None:
+    """(plans, doubts): the share of class `label` rejected by a model that never saw it."""
+    known, unseen = task.take(np.flatnonzero(task.y != label)), task.X[task.y == label]
+    if not (folds := known.folds(4, 1, salt=label)):
+        return None
+    try:
+        split = Split.of(known, *folds[label % len(folds)])
+        machine = replace(recipe, stand_in=True).fit(known, split).machine
+        rows = np.concatenate([known.X[split.test], unseen])
+        return np.array([_recalls(known, split, machine, plan, rows, rate) for plan in plans])
+    except (DataError, QuantisationError):  # such as when only the left-out class made any feature vary
+        return None
+
+
+def _recalls(
+    task: Task, split: Split, machine: Machine, plan: GatePlan, rows: np.ndarray, rate: float
+) -> list[float]:
+    integer = assemble(task, split, machine, Precision(), replace(plan, doubt=1.0), None).integer
+    assert integer.gate is not None
+    verdicts, known = classify(integer, rows), len(split.test)
+    recalls = []
+    for weight in _DOUBTS:
+        novelty = verdicts.novelty + (weight - 1) * doubt(integer.gate, verdicts.margin)
+        # Several nearby rates steady a quantile that rests on a handful of rows.
+        thresholds = np.quantile(novelty[:known], 1 - rate * np.array([0.7, 1, 1.4]))
+        recalls.append(float(np.mean(novelty[known:, None] > thresholds)))
+    return recalls

@@ -1,0 +1,141 @@
+"""Training from end to end: a Dataset and the user's options in, a Model out."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from edgesvm.data.dataset import Dataset
+from edgesvm.errors import BudgetError, DataError, QuantisationError
+from edgesvm.methods.compact import usual_steps
+from edgesvm.methods.registry import METHODS
+from edgesvm.model import Model
+from edgesvm.options import Options
+from edgesvm.training.finishing import Finished, finish, require_folds
+from edgesvm.training.record import frontier_points, model_of
+from edgesvm.training.search import Search
+from edgesvm.training.task import Recipe, Task
+from edgesvm.training.trials import Trials
+from edgesvm.training.workers import Workers
+
+NORMAL = "normal"
+_SEARCHED = ("auto", "compact")
+_COLLAPSE = 0.1  # an accuracy this far below the search's means that the optimiser failed
+
+
+def train_on(dataset: Dataset, options: Options) -> Model:
+    dataset = _labelled(dataset, options.one_class)
+    assert dataset.y is not None
+    classes, y = np.unique(dataset.y, return_inverse=True)
+    method, params = _method_and_params(options, classes)
+    # A search for accuracy cannot afford to trade much of it for the recall of rare classes.
+    emphasis = 0.5 if method in _SEARCHED else 1.0
+    task = Task(dataset.schema.filled(dataset.X), y, dataset.groups, options.seed, emphasis, dataset.signal)
+    require_folds(task)
+    with Workers(options.jobs, options.progress) as workers:
+        workers.announce("Tuning")
+        if method in _SEARCHED or METHODS[method].axes(params, task.X[:100], y[:100]):
+            search = Search(Trials(task, workers), options, dataset.schema.fills)
+            candidates, frontier = search.ranked(method, params), frontier_points(search)
+        else:
+            candidates, frontier = [(Recipe(method, params), 0.0)], []
+        finished = _first_that_serves(task, candidates, options, dataset.schema.fills, workers)
+    return model_of(dataset, classes, task, finished, options, frontier)
+
+
+def _labelled(dataset: Dataset, one_class: bool) -> Dataset:
+    labels = np.unique(dataset.y) if dataset.y is not None else []
+    if len(labels) == 1 or (len(labels) > 1 and not one_class):
+        return dataset
+    notes = dataset.notes
+    if len(labels) > 1:
+        notes += (f"The rows have {len(labels)} different labels. As asked, all of them count as {NORMAL}.",)
+    return replace(dataset, y=np.full(len(dataset.X), NORMAL), notes=notes)
+
+
+def _method_and_params(options: Options, classes: np.ndarray) -> tuple[str, Mapping[str, Any]]:
+    method, params = options.method, dict(options.params)
+    if len(classes) == 1:
+        if method not in ("auto", "wrap"):
+            raise DataError(
+                f"The rows hold one class, and {method} tells classes apart. Use the method auto or wrap."
+            )
+        if not options.reject:
+            raise DataError(
+                "A one-class monitor is all gate, so a reject rate of 0 would call everything normal."
+            )
+        method = "monitor" if method == "auto" and not params else "wrap"
+    elif method == "auto":
+        if not params:
+            return method, params
+        method = "compact" if params.keys() <= settable("compact") else "svm"
+
+    if unknown := sorted(params.keys() - settable(method)):
+        raise DataError(
+            f"The method {method} has no {unknown[0]}. It takes: {', '.join(sorted(settable(method)))}."
+        )
+    if isinstance(weights := params.get("class_weight"), Mapping):
+        params["class_weight"] = {at: weights.get(label, 1.0) for at, label in enumerate(classes.tolist())}
+    params = (dict(METHODS[method].paper) if options.paper else {}) | params
+    METHODS[method].estimator(
+        **{name: value for name, value in params.items() if name != "n_features"}
+    )._check_parameters()
+    if not (
+        params.get("n_features") is None
+        or (isinstance(params["n_features"], int) and params["n_features"] > 0)
+    ):
+        raise DataError(f"n_features is {params['n_features']!r}, but must be a whole number from 1 up.")
+    return method, params
+
+
+def settable(method: str) -> set[str]:
+    """The names of the parameters that a user can give a method."""
+    return (METHODS[method].estimator().get_params().keys() - {"random_state"}) | {"n_features"}
+
+
+def _first_that_serves(
+    task: Task, candidates: list[tuple[Recipe, float]], options: Options, fills: np.ndarray, workers: Workers
+) -> Finished:
+    """Finishes candidates, each with the accuracy that the search found for it, until one is sound and fits."""
+    finished: list[Finished] = []
+    failure = QuantisationError("No model could be trained on these rows.")
+    for recipe, expected in candidates:
+        try:
+            attempt = finish(task, _with_full_effort(recipe, task), options, fills, workers)
+        except QuantisationError as error:
+            failure = error
+            continue
+        finished.append(attempt)
+        if options.budget.strain(attempt.cost) <= 1 and attempt.training_accuracy >= expected - _COLLAPSE:
+            return attempt
+    if not finished:
+        raise failure
+    if fitting := [attempt for attempt in finished if options.budget.strain(attempt.cost) <= 1]:
+        return max(fitting, key=lambda attempt: attempt.training_accuracy)
+    raise _budget_error(min(finished, key=lambda attempt: options.budget.strain(attempt.cost)), options)
+
+
+def _with_full_effort(recipe: Recipe, task: Task) -> Recipe:
+    if recipe.method != "compact" or "steps" in recipe.params:
+        return recipe
+    return recipe.but(steps=2 * usual_steps(len(task.y), recipe.params["n_vectors"]))
+
+
+def _budget_error(smallest: Finished, options: Options) -> BudgetError:
+    budget = options.budget
+    needs = {
+        name: getattr(smallest.cost, name)
+        for name, limit in budget.limits.items()
+        if getattr(smallest.cost, name) > limit
+    }
+    asked = " and ".join(f"--{name} {budget.limits[name]}" for name in needs)
+    possible = " and ".join(f"--{name} {need}" for name, need in needs.items())
+    remedy = "Raise the budget"
+    remedy += "" if options.method in _SEARCHED else ", or let --method auto size the model"
+    remedy += (
+        ", or turn the gate off with --reject 0" if options.reject and smallest.integer.n_classes > 1 else ""
+    )
+    return BudgetError(
+        f"No model fits {asked} on {budget.mcu}. The smallest possible needs {possible}. {remedy}."
+    )

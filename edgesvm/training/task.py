@@ -1,0 +1,127 @@
+"""A training problem, its splits, and a recipe for fitting a machine to one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from edgesvm.dsp.signal import Signal
+from edgesvm.machine import Inputs, Machine
+from edgesvm.methods.base import MachineClassifier
+from edgesvm.methods.folds import make_folds
+from edgesvm.methods.registry import METHODS
+from edgesvm.methods.sampling import stratified_sample
+from edgesvm.methods.selection import selection_importances
+from edgesvm.training.scaling import fit_scaler
+
+_SCALER_ROWS = 20_000
+_IMPORTANCE_ROWS = 3000
+_MOST_TESTED_ROWS = 20_000  # in one split
+_TOLERATED_IMBALANCE = 3
+_MOST_CLASS_WEIGHT = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    X: np.ndarray  # float32, without gaps
+    y: np.ndarray  # class indices
+    groups: np.ndarray | None
+    seed: int
+    emphasis: float = 1.0  # the power to which the weights of rare classes are raised
+    signal: Signal | None = None
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1
+
+    def class_weights(self, y: np.ndarray) -> np.ndarray:
+        """Weights with which no class counts for less than a third of the largest."""
+        counts = np.maximum(np.bincount(y), 1)
+        return np.clip(counts.max() / (_TOLERATED_IMBALANCE * counts), 1, _MOST_CLASS_WEIGHT) ** self.emphasis
+
+    def take(self, rows: np.ndarray) -> "Task":
+        """Only these rows, with the classes that remain numbered anew."""
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, X=self.X[rows], y=np.unique(self.y[rows], return_inverse=True)[1], groups=groups)
+
+    def folds(self, n_folds: int, tested_rows: int, salt: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
+        """(train, test) rows: as many of the folds as it takes to test `tested_rows`, or all where there are groups."""
+        folds, rng = [], np.random.default_rng(self.seed)
+        for train, test in make_folds(self.y, self.groups, n_folds, self.seed + salt):
+            folds.append((train, np.sort(rng.permutation(test)[:_MOST_TESTED_ROWS])))
+            if self.groups is None and sum(len(tested) for _, tested in folds) >= tested_rows:
+                break
+        return folds
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Rows to train and to test on, and what is learned from the former before any method sees them."""
+
+    train: np.ndarray
+    test: np.ndarray
+    scaler: Inputs
+    importances: np.ndarray  # of the scaler's inputs; the largest is 1
+
+    @classmethod
+    def of(cls, task: Task, train: np.ndarray, test: np.ndarray) -> "Split":
+        rows = train[stratified_sample(task.y[train], _SCALER_ROWS, task.seed)]
+        scaler = fit_scaler(task.X[rows], task.y[rows])
+        rows = rows[stratified_sample(task.y[rows], _IMPORTANCE_ROWS, task.seed)]
+        return cls(train, test, scaler, selection_importances(scaler(task.X[rows]), task.y[rows], task.seed))
+
+    @cached_property
+    def ranking(self) -> np.ndarray:
+        return np.argsort(-self.importances, kind="stable")
+
+    def best_inputs(self, count: int | None) -> Inputs:
+        return self.scaler.take(np.sort(self.ranking[:count]))
+
+    def typical_rows(self, task: Task, count: int = 2000) -> np.ndarray:
+        return self.train[stratified_sample(task.y[self.train], count, task.seed)]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    machine: Machine  # takes raw rows
+    estimator: MachineClassifier | None
+    scaler: Inputs
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The parameters that the estimator selected for itself."""
+        return {} if self.estimator is None else self.estimator.chosen_params_
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method and its parameters. `n_features` keeps only the most important features, for any method."""
+
+    method: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    most_rows: int | None = None  # trains on a sample of this size
+    stand_in: bool = False  # fits the method's cheaper stand-in, to tune it
+    given: Machine | None = None  # a machine trained elsewhere, which needs only quantising and a gate
+
+    @property
+    def key(self) -> str:
+        return repr((self.method, sorted(self.params.items()), self.most_rows, self.stand_in))
+
+    def but(self, **params: Any) -> "Recipe":
+        return replace(self, params={**self.params, **params})
+
+    def fit(self, task: Task, split: Split) -> Fit:
+        if self.given is not None:
+            return Fit(self.given, None, split.scaler)
+        params = dict(self.params)
+        scaler = split.best_inputs(params.pop("n_features", None))
+        rows = split.train[stratified_sample(task.y[split.train], self.most_rows or len(task.y), task.seed)]
+        method, y = METHODS[self.method], task.y[rows]
+        estimator = method.for_tuning(params) if self.stand_in else method.estimator(**params)
+        estimator.set_params(random_state=task.seed)
+        if "class_weight" in estimator.get_params() and "class_weight" not in params:
+            estimator.set_params(class_weight=dict(enumerate(task.class_weights(y))))
+        estimator.fit(scaler(task.X[rows]), y, None if task.groups is None else task.groups[rows])
+        return Fit(estimator.to_machine().behind(scaler), estimator, scaler)

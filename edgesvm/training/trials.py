@@ -1,0 +1,118 @@
+"""Cross-validation of recipes, and a climb toward the best of them."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgesvm.machine import Machine
+from edgesvm.methods.registry import Axis
+from edgesvm.training.task import Recipe, Split, Task
+from edgesvm.training.workers import Workers
+
+_FOLDS = 4
+_MOST_GROUP_FOLDS = 5
+_LARGE_TABLE_ROWS = 10_000
+_TESTED_ROWS_OF_LARGE_TABLE = 5000
+_SOFT_EDGE = 0.1  # of the median margin
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A recipe's results on held-out rows. Rare classes count with their weights."""
+
+    recipe: Recipe
+    machines: list[Machine]  # one a split
+    accuracy: float
+    # Accuracy in which a row close to a boundary counts partly either way. It varies less from one recipe to
+    # the next by luck, and so is what a search within one method follows.
+    merit: float
+    standard_error: float
+    plain_accuracy: float  # without the weights
+
+    @property
+    def tolerance(self) -> float:
+        """How much less still counts as equally accurate: half a standard error, or 0.2 point where that is
+        a small part of the error."""
+        return max(self.standard_error / 2, min(0.002, 0.4 * (1 - self.accuracy)))
+
+
+class Trials:
+    """Scores recipes on the same splits, each once."""
+
+    def __init__(self, task: Task, workers: Workers) -> None:
+        self.task, self.workers = task, workers
+        tested = len(task.y) if len(task.y) < _LARGE_TABLE_ROWS else _TESTED_ROWS_OF_LARGE_TABLE
+        folds = task.folds(_FOLDS if task.groups is None else _MOST_GROUP_FOLDS, tested)
+        self.splits = workers.map(Split.of, [(task, *fold) for fold in folds])
+        self._done: dict[tuple[str, int], Trial] = {}
+
+    def run(self, recipes: Iterable[Recipe], tested_rows: int | None = None) -> list[Trial]:
+        """With `tested_rows`, and without groups, only as many splits are used as it takes to test that many."""
+        splits, recipes = self.splits, list(recipes)
+        if tested_rows is not None and self.task.groups is None:
+            splits = splits[: math.ceil(tested_rows / len(splits[0].test))]
+        new = {recipe.key: recipe for recipe in recipes if (recipe.key, len(splits)) not in self._done}
+        jobs = [(self.task, recipe, split) for recipe in new.values() for split in splits]
+        outcomes = iter(self.workers.map(_attempt, jobs))
+        for key, recipe in new.items():
+            self._done[key, len(splits)] = self._trial(recipe, splits, [next(outcomes) for _ in splits])
+        return [self._done[recipe.key, len(splits)] for recipe in recipes]
+
+    def completed(self, method: str) -> list[Trial]:
+        """The method's trials on all the splits."""
+        whole = (trial for (_, count), trial in self._done.items() if count == len(self.splits))
+        return [trial for trial in whole if trial.recipe.method == method]
+
+    def climb(
+        self,
+        starts: Sequence[Recipe],
+        axes: Mapping[str, Axis],
+        tested_rows: int | None = None,
+        diagonal: bool = False,
+    ) -> Trial:
+        """From the best start, step to the best neighbour on the axes while that gains. Ties go to the earlier."""
+        best = max(self.run(starts, tested_rows), key=lambda trial: trial.merit)
+        while best.merit < 1:
+            around = self.run(_neighbours(best.recipe, axes, diagonal), tested_rows)
+            leader = max([best, *around], key=lambda trial: trial.merit)
+            gain, best = leader.merit - best.merit, leader
+            if gain <= best.standard_error / 4:
+                break
+        return best
+
+    def _trial(
+        self, recipe: Recipe, splits: list[Split], outcomes: list[tuple[Machine, np.ndarray, np.ndarray]]
+    ) -> Trial:
+        machines, *per_row = zip(*outcomes, strict=True)
+        right, soft = map(np.concatenate, per_row)
+        weights = self.task.class_weights(self.task.y)[self.task.y[np.concatenate([s.test for s in splits])]]
+        accuracy = float(np.average(right, weights=weights))
+        rows = weights.sum() ** 2 / (weights**2).sum()
+        error = math.sqrt(max(accuracy * (1 - accuracy), 1 / rows) / rows)
+        merit = float(np.average(soft, weights=weights))
+        return Trial(recipe, list(machines), accuracy, merit, error, float(right.mean()))
+
+
+def _attempt(task: Task, recipe: Recipe, split: Split) -> tuple[Machine, np.ndarray, np.ndarray]:
+    machine = recipe.fit(task, split).machine
+    nearest, margin = machine.decide(task.X[split.test])
+    right, size = nearest == task.y[split.test], np.abs(np.nan_to_num(margin))
+    sureness = np.minimum(size / max(_SOFT_EDGE * np.median(size), 1e-300), 1)
+    return machine, right, 0.5 + np.where(right, sureness, -sureness) / 2
+
+
+def _neighbours(recipe: Recipe, axes: Mapping[str, Axis], diagonal: bool) -> list[Recipe]:
+    places = {name: axis.values.index(recipe.params[name]) for name, axis in axes.items()}
+    moves: list[dict[str, int]] = [{name: step} for name in axes for step in (-1, 1)]
+    if diagonal:  # more C and less gamma give much the same model, so the good ones lie along a diagonal
+        moves += [
+            {a: step, b: -step} for a, b in itertools.combinations(list(axes)[:2], 2) for step in (-1, 1)
+        ]
+    return [
+        recipe.but(**{name: axes[name].values[places[name] + step] for name, step in move.items()})
+        for move in moves
+        if all(0 <= places[name] + step < len(axes[name].values) for name, step in move.items())
+    ]
