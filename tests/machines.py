@@ -11,6 +11,7 @@ from edgesvm.fixed.gate import Cover, with_gate
 from edgesvm.fixed.quantise import Precision, quantise
 from edgesvm.machine import Inputs, Kernel, Machine
 from edgesvm.model import Model
+from edgesvm.targets.cores import CORES
 
 RECORD = {"method": "test", "accuracy_text": "not measured", "gate_text": "not calibrated"}
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror")
@@ -32,6 +33,13 @@ VARIANTS = {
 }
 
 
+def ready(need, core):
+    """The core, once `need` has found its compiler and its emulator."""
+    emulator = {"qemu": ["qemu-system-arm"], "simavr": ["simavr"]}.get(CORES[core].emulator, [])
+    need(CORES[core].family.gcc, *emulator)
+    return core
+
+
 def random_model(
     seed=0,
     features=7,
@@ -47,8 +55,12 @@ def random_model(
     gaps=False,
     precision=None,
     centres=3,
+    terms=4,
 ):
-    """A Model with random tables, and typical rows for it. `gate` is None, "scores" or "spheres"."""
+    """A Model with random tables, and typical rows for it. `gate` is None, "scores" or "spheres".
+
+    Unless `owned`, a vector feeds about `terms` scores.
+    """
     rng = np.random.default_rng(seed)
     columns = np.sort(rng.choice(features, read or features, replace=False))
     spread = 10.0 ** rng.uniform(-9, 9, features)
@@ -67,7 +79,7 @@ def random_model(
     if kernel and owned:
         coefficients *= np.arange(scores)[:, None] == np.arange(vectors) % scores
     elif kernel:
-        coefficients *= rng.random(coefficients.shape) < min(0.6, 4 / scores)
+        coefficients *= rng.random(coefficients.shape) < min(0.6, terms / scores)
     machine = Machine(classes, inputs, coefficients, rng.normal(size=scores) / 8, rule, projection)
     if kernel:
         fallback = Neighbours(0.3, neighbours, rng.integers(classes, size=vectors)) if neighbours else None

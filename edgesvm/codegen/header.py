@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 Entry = Literal["label", "trace", "integers", "window"]
 
 _LONGEST_PREFIX = 32
+_MOST_FEATURES = 32_767  # an index must fit a 16-bit int
+_MOST_CLASSES = 255  # votes and class indices are bytes
 # Prefixes whose upper-case macros would collide with <stdint.h> or the Arm intrinsics.
 _RESERVED = re.compile(r"u?int(8|16|32|64|max|ptr)?|size|arm")
 
@@ -41,6 +43,14 @@ def header_source(model: "Model", prefix: str, self_test: bool = False) -> str:
             f"underscores, such as {prefix_from(prefix)!r}."
         )
     machine = model.machine
+    for count, most, things in (
+        (machine.inputs.n_features, _MOST_FEATURES, "features"),
+        (machine.n_classes, _MOST_CLASSES, "classes"),
+    ):
+        if count > most:
+            raise DataError(
+                f"The model has {count:,} {things}, and a header holds {most:,}. Train with fewer."
+            )
     prove_no_overflow(machine)
     tables = layout(machine)
     dotted = {table.width for name, table in tables.items() if name not in ("inputs", "terms", "centres")}
