@@ -9,7 +9,7 @@ from edgesvm.errors import QuantisationError
 from edgesvm.fixed.primitives import round_half_up
 from edgesvm.fixed.ranges import INT16_MAX, dot_bounds
 from edgesvm.fixed.stages import DECODE_BITS, INT32_MAX, NO_FILL, Affine, InputStage
-from edgesvm.machine import Inputs
+from edgesvm.machine import Inputs, Machine
 
 # Within these, infinity is always too large to decode, and denormals always decode to 0.
 _FRACTION_BITS = (-98, 126)
@@ -65,3 +65,13 @@ def largest_factor(
         (np.abs(weights) @ bounds + np.abs(offsets)).max(), 1e-300
     )
     return min(by_width, by_sum)
+
+
+def score_ceiling(machine: Machine) -> float:
+    """Scores stay below this, so that margins, hinge losses and the gate's sums fit too."""
+    return 2**29 / (max(machine.n_classes - 1, 1) if machine.rule == "hinge" else 1)
+
+
+def input_bits(n_inputs: int) -> int:
+    """A 32-bit sum is shared about equally between inputs and weights."""
+    return min(15, int(16.5 - math.log2(n_inputs) / 2))

@@ -8,11 +8,14 @@ import numpy as np
 
 from edgesvm.errors import QuantisationError
 from edgesvm.fixed.curves import Detail
-from edgesvm.fixed.quantise import Precision, quantise
+from edgesvm.fixed.precision import Precision
+from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.reference import classify
 from edgesvm.machine import Machine
 
 MOST_LOSS = 0.002
+MOST_DISAGREEMENT = 0.0015
+_MOST_DRIFT = 0.025
 _MOST_ROWS = 6000
 
 
@@ -58,7 +61,9 @@ def measure_fidelity(probes: Sequence[Probe], precision: Precision) -> Fidelity:
     return Fidelity(float(changed / rows), float(lost / rows), float(drift / max(size, 1e-300)))
 
 
-def choose_precision(probes: Sequence[Probe], most_disagreement: float = 0.003) -> tuple[Precision, Fidelity]:
+def choose_precision(
+    probes: Sequence[Probe], most_disagreement: float = MOST_DISAGREEMENT
+) -> tuple[Precision, Fidelity]:
     """Narrow one width at a time, the most rewarding first, for as long as the model stays faithful."""
     probes = [probe.thinned(_MOST_ROWS // len(probes)) for probe in probes]
 
@@ -69,7 +74,7 @@ def choose_precision(probes: Sequence[Probe], most_disagreement: float = 0.003) 
             return None
         # The drift speaks for rows near a boundary, of which a small table has too few to count.
         faithful = fidelity.disagreement <= most_disagreement and fidelity.loss <= MOST_LOSS / 2
-        return fidelity if faithful and fidelity.drift <= 10 * most_disagreement else None
+        return fidelity if faithful and fidelity.drift <= _MOST_DRIFT else None
 
     best = Precision()
     if (fidelity := attempt(best)) is None:

@@ -4,9 +4,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from edgesvm.machine import Inputs, Kernel, Machine
+from edgesvm.machine import Inputs, Machine
 from edgesvm.methods.base import MachineClassifier
-from edgesvm.methods.compact_solver import Parameters, solve
+from edgesvm.methods.compact_solver import KERNEL, Parameters, solve
 from edgesvm.methods.compact_start import class_means, clusters, main_directions, share_out, whitening
 from edgesvm.methods.requirements import CLASS_WEIGHT, FLAG, Requirement, number, one_of, whole
 from edgesvm.methods.sampling import stratified_sample
@@ -47,7 +47,7 @@ class CompactSVC(MachineClassifier):
         n_dimensions: int = 12,
         n_features: int | None = None,
         whiten: bool = False,
-        noise: float = 0.35,
+        noise: float = 0.45,
         steps: int | None = None,
         class_weight: dict | str | None = None,
         random_state: int | None = 0,
@@ -89,7 +89,7 @@ class CompactSVC(MachineClassifier):
             "largest",
             projection=projection.T,
             vectors=found.vectors + middle @ projection,
-            kernel=Kernel("rbf", 1.0),
+            kernel=KERNEL,
         )
 
     def _start(self, X: np.ndarray, y: np.ndarray, seed: int) -> tuple[Parameters, np.ndarray, float]:

@@ -8,13 +8,20 @@ The loss is the multi-class squared hinge (Weston and Watkins),
 with small penalties on a and P, minimised by Adam (Kingma and Ba) on rows with Gaussian noise added.
 The noise stands in for the SVM's margin in input space. Giving each vector to one class costs little
 accuracy against a full matrix of coefficients, and leaves the device one multiply a vector.
+Near the end the vectors are rounded to the 8-bit grid that the device will hold, and the rest adapts to them.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edgesvm.fixed.grid import snapped_to_bytes
+from edgesvm.machine import Kernel
+
+KERNEL = Kernel("rbf", 1.0)
 _BATCH = 256
+_SNAP_AT = 0.9
 _NOISE_ROWS = 4096
 _RATE = 0.06
 _WARM_UP_STEPS = 30
@@ -74,6 +81,9 @@ def solve(
     for step, (batch, offset) in enumerate(
         zip(batches, rng.integers(_NOISE_ROWS, size=steps), strict=True), 1
     ):
+        if step == math.ceil(steps * _SNAP_AT):
+            snapped = snapped_to_bytes(KERNEL, now.vectors.astype(np.float64))
+            now.vectors[:], rate.vectors[:] = snapped, 0
         rows, labels = X.take(batch, axis=0), y.take(batch)
         rows += jitter[offset : offset + _BATCH]
         loss_gradient(now, membership, rows, labels, loads.take(labels), gradient)
@@ -83,7 +93,7 @@ def solve(
         power += 0.01 * (slope * slope - power)
         schedule = min(1, step / _WARM_UP_STEPS, 2 * (1 - step / steps)) * (1 - 0.99**step) ** 0.5
         values -= _RATE * schedule * rates * momentum / (np.sqrt(power) + 1e-8)
-    return start.viewing(values.astype(np.float64))
+    return replace(start.viewing(values.astype(np.float64)), vectors=snapped)
 
 
 def loss_gradient(

@@ -6,7 +6,8 @@ import numpy as np
 
 from edgesvm.codegen.cost import Footprint, footprint
 from edgesvm.fixed.gate import with_gate
-from edgesvm.fixed.quantise import Precision, quantise
+from edgesvm.fixed.precision import Precision
+from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.stages import IntegerMachine
 from edgesvm.fixed.widths import Probe
 from edgesvm.machine import Machine

@@ -6,10 +6,10 @@ import numpy as np
 
 from edgesvm.codegen.cost import Footprint, footprint
 from edgesvm.errors import DataError
-from edgesvm.fixed.quantise import Precision
+from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.reference import classify, deviations
 from edgesvm.fixed.stages import IntegerMachine
-from edgesvm.fixed.widths import Fidelity, Probe, choose_precision
+from edgesvm.fixed.widths import MOST_DISAGREEMENT, Fidelity, Probe, choose_precision
 from edgesvm.machine import Machine
 from edgesvm.options import Options
 from edgesvm.training.assembly import Assembly, assemble, probes_of
@@ -50,7 +50,7 @@ def finish(
     options: Options,
     fills: np.ndarray,
     workers: Workers,
-    most_disagreement: float = 0.003,
+    most_disagreement: float = MOST_DISAGREEMENT,
 ) -> Finished:
     """Fits on all the rows. Twins of that model, each without one fold, say how it does on new rows."""
     workers.announce("Fitting")

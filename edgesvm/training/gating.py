@@ -6,7 +6,7 @@ import numpy as np
 
 from edgesvm.errors import DataError, QuantisationError
 from edgesvm.fixed.gate import MOST_DIMENSIONS
-from edgesvm.fixed.quantise import Precision
+from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.reference import classify, doubt
 from edgesvm.machine import Machine
 from edgesvm.methods.sampling import stratified_sample

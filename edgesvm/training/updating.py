@@ -11,7 +11,8 @@ from edgesvm.data.schema import counted, listed
 from edgesvm.errors import DataError
 from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.gate import with_gate
-from edgesvm.fixed.quantise import Precision, quantise
+from edgesvm.fixed.precision import Precision
+from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.reference import deviations
 from edgesvm.fixed.stages import DECODE_BITS
 from edgesvm.machine import Inputs

@@ -1,0 +1,145 @@
+"""Quantising a kernel machine: its curve, and the coefficients of its vectors."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from edgesvm.errors import QuantisationError
+from edgesvm.fixed.curves import Detail, exp_curve, tanh_curve
+from edgesvm.fixed.linear import (
+    floor_log2,
+    score_ceiling,
+)
+from edgesvm.fixed.precision import Precision
+from edgesvm.fixed.primitives import curve_peak, exact_product, round_half_up
+from edgesvm.fixed.ranges import half_norms, least_distance_offsets
+from edgesvm.fixed.reference import apply_affine, kernel_values, read_inputs
+from edgesvm.fixed.spaces import Space, projected_space, scaled_space
+from edgesvm.fixed.stages import INT32_MAX, Curve, IntegerMachine, KernelStage
+from edgesvm.machine import Kernel, Machine
+
+_MOST_REFITTED_TERMS = 256
+_FIT_ROWS = 2000
+_EMPTY = np.zeros(0, dtype=np.int64)
+
+
+def _ordered(machine: Machine) -> Machine:
+    """The machine without idle vectors, and with the rest in the order of the first score that each feeds."""
+    assert machine.vectors is not None
+    feeds = machine.coefficients != 0
+    order = np.argsort(feeds.argmax(axis=0), kind="stable")
+    neighbours = machine.neighbours
+    if neighbours is not None:
+        neighbours = replace(neighbours, classes=neighbours.classes[order], k=min(neighbours.k, len(order)))
+    elif feeds.any():
+        order = order[feeds.any(axis=0)[order]]
+    return replace(
+        machine,
+        vectors=machine.vectors[order],
+        coefficients=machine.coefficients[:, order],
+        neighbours=neighbours,
+    )
+
+
+def quantise_kernel(
+    machine: Machine, kernel: Kernel, X: np.ndarray, precision: Precision, fills: np.ndarray | None
+) -> IntegerMachine:
+    machine, rows = _ordered(machine), X[:: math.ceil(len(X) / _FIT_ROWS)]
+    if machine.projection is None:
+        space = scaled_space(machine, kernel, precision, fills)
+    else:
+        space = projected_space(machine, kernel, rows, precision, fills)
+    points = read_inputs(space.inputs, rows)[0]
+    points = points if space.projection is None else apply_affine(space.projection, points)
+    dots = exact_product(space.vectors, points.T)
+    scorer, kernel_unit = _kernel_curve(kernel, space, dots, precision.detail)
+
+    coefficients, biases = machine.coefficients, machine.biases
+    if machine.radii is None:
+        coefficients, biases = _refit(machine, rows, kernel_values(scorer, points, dots) / kernel_unit)
+    scorer, one = _with_terms(scorer, coefficients / kernel_unit, biases, precision, score_ceiling(machine))
+    if (neighbours := machine.neighbours) is not None:
+        threshold = int(min(neighbours.threshold * one, INT32_MAX))
+        neighbours = replace(neighbours, threshold=threshold, classes=neighbours.classes.astype(np.int64))
+        scorer = replace(
+            scorer, neighbours=neighbours, half_norms=half_norms(space.vectors, space.extra_bits)
+        )
+    return IntegerMachine(machine.n_classes, space.inputs, space.projection, scorer, machine.rule, one)
+
+
+def _kernel_curve(
+    kernel: Kernel, space: Space, dots: np.ndarray, detail: Detail
+) -> tuple[KernelStage, float]:
+    """A stage without terms, and the kernel value that stands for 1."""
+    table, dot_bits = (
+        space.vectors,
+        space.grid.exponent + space.extra_bits,
+    )  # the fraction bits of a dot product
+    norm_shift, unit = None, 0.0
+    if kernel.kind in ("rbf", "sigmoid"):
+        if dot_bits < 0:
+            raise QuantisationError("gamma is too large for the range of the inputs. Use a smaller --gamma.")
+        curve, unit = (exp_curve if kernel.kind == "rbf" else tanh_curve)(detail, dot_bits)
+        shift = min(dot_bits - curve.fraction_bits, 31)
+        if kernel.kind == "rbf":
+            norm_shift = space.extra_bits + 1
+            offsets = least_distance_offsets(table, norm_shift, shift)
+        else:
+            offsets = np.full(
+                len(table), round_half_up(np.clip(kernel.coef0, -256, 256) * 2**curve.fraction_bits)
+            )
+    else:
+        degree, coef0 = (kernel.degree, kernel.coef0) if kernel.kind == "poly" else (1, 0.0)
+        # The base saturates at twice the largest met, since the worst case would waste most of its bits.
+        seen = max(np.abs(dots + coef0 * 2.0**dot_bits).max(), abs(coef0) * 2.0**dot_bits, 1)
+        base_bits = floor_log2(seen) + 2
+        shift = int(np.clip(base_bits - (29 if detail == Detail.WIDE else 15), 1, 31))
+        curve = Curve("power", _EMPTY, max(base_bits - shift, 1), degree=degree)
+        offsets = np.full(len(table), round_half_up(coef0 * 2.0 ** (dot_bits - shift)))
+        unit = 2.0 ** ((dot_bits - shift) * degree - curve.fraction_bits * (degree - 1))
+    return KernelStage(table, offsets, shift, norm_shift, curve, _EMPTY, _EMPTY, _EMPTY, 0, _EMPTY), unit
+
+
+def _refit(machine: Machine, rows: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Coefficients and biases that bring the quantised (vectors, rows) kernel values closest to the float scores."""
+    coefficients, biases = machine.coefficients.copy(), machine.biases.copy()
+    errors = machine.scores(rows).T - coefficients @ values - biases[:, None]
+    for score, error in enumerate(errors):
+        terms = np.flatnonzero(coefficients[score])
+        if len(terms) <= min(_MOST_REFITTED_TERMS, len(rows) // 8):
+            centred = values[terms] - values[terms].mean(axis=1, keepdims=True)
+            gram = centred @ centred.T
+            ridge = 1e-2 * gram.trace() / max(len(terms), 1) + 1e-12
+            change = np.linalg.solve(gram + ridge * np.eye(len(terms)), centred @ error)
+            coefficients[score, terms] += change
+            error = error - change @ values[terms]
+        biases[score] += error.mean()
+    return coefficients, biases
+
+
+def _with_terms(
+    stage: KernelStage, coefficients: np.ndarray, biases: np.ndarray, precision: Precision, ceiling: float
+) -> tuple[KernelStage, int]:
+    """The stage with its coefficients, and the score that stands for 1."""
+    peak = curve_peak(stage.curve)
+    bits = 31 if precision.detail == Detail.WIDE else precision.coefficient_bits
+    worst = (np.abs(coefficients).sum(axis=1) * peak + np.abs(biases)).max() + 1
+    scale = 2.0 ** floor_log2(((1 << bits - 1) - 1) / max(np.abs(coefficients).max(), 1 / (peak * worst)))
+    shift = max(0, math.ceil(math.log2(scale * worst / (0.9 * ceiling))))
+    one = scale / 2**shift
+    if one < 1:
+        raise QuantisationError(
+            "the coefficients are too large for 32-bit scores. Use a smaller C or degree."
+        )
+    table = round_half_up(coefficients * scale)
+    vectors, scores = np.nonzero(table.T)
+    stage = replace(
+        stage,
+        term_vectors=vectors,
+        term_scores=scores,
+        term_coefficients=table[scores, vectors],
+        product_shift=shift,
+        biases=round_half_up(biases * one),
+    )
+    return stage, int(one)
