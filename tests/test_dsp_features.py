@@ -62,7 +62,7 @@ def reference(windows, signal, feature):
     steps = np.abs(np.diff(raw, prepend=raw[:, :1]))
     envelope = steps.reshape(len(raw), -1, 1 << layout.envelope_shift(signal)).mean(axis=2)
     if feature.kind in ("band", "envelope_band"):
-        values, unit = (v, 1) if feature.kind == "band" else (envelope, envelope.mean(axis=1))
+        values, unit = (v, rms) if feature.kind == "band" else (envelope, envelope.mean(axis=1))
         level = band_rms(values, feature.bins)
         return np.log2(level / unit), DB * np.log2(values.std(axis=1) / level)
     if feature.kind in layout.RELATIONS:
@@ -106,17 +106,18 @@ def test_a_sine_has_its_textbook_values():
     assert values["c0_crest"] == pytest.approx(0.5, abs=0.001)
     assert values["c0_skew"] == pytest.approx(0, abs=0.001)
     assert values["c0_kurtosis"] == pytest.approx(np.log2(1.5), abs=0.001)
-    assert values.pop("c0_band_1125-1312Hz") == pytest.approx(12.5, abs=0.002)
-    assert max(level for name, level in values.items() if "_band_" in name) < 12.5 - 55 / DB
+    assert values.pop("c0_band_1125-1312Hz") == pytest.approx(0, abs=0.002)
+    assert max(level for name, level in values.items() if "_band_" in name) < -55 / DB
 
 
 def test_extremes_neither_overflow_nor_vanish():
     alternating = named(np.resize([-32768, 32767], 1024), signal_of(1024))
     assert alternating["c0_rms"] == pytest.approx(15, abs=0.001)
-    assert alternating["c0_band_5812-6000Hz"] == pytest.approx(15, abs=0.002)
+    assert alternating["c0_band_5812-6000Hz"] == pytest.approx(0, abs=0.002)
     assert alternating["c0_envelope_level"] == pytest.approx(16, abs=0.003)
     one_count = named(np.resize([-32768, -32767], 1024), signal_of(1024))
-    assert one_count["c0_band_5812-6000Hz"] == pytest.approx(-1, abs=0.002)
+    assert one_count["c0_rms"] == pytest.approx(-1, abs=0.001)
+    assert one_count["c0_band_5812-6000Hz"] == pytest.approx(0, abs=0.002)
     blip = named(np.eye(1024)[500], signal_of(1024))
     assert blip["c0_skew"] == pytest.approx(1022 / 1023**0.5, rel=0.002)
     assert named(np.full(1024, -32768), signal_of(1024))["c0_rms"] < blip["c0_rms"] - 0.9
@@ -212,7 +213,7 @@ def test_the_definition_never_changes():
             np.frombuffer(stream, "<i2").reshape(16, -1, 3) >> np.arange(16, dtype=np.int16)[:, None, None]
         )
         digest.update(json.dumps([part.tolist() for part in extract(windows, signal)]).encode())
-    assert digest.hexdigest()[:16] == "58bf5a1c3abd369a"
+    assert digest.hexdigest()[:16] == "7ea56b3005436cb7"
 
 
 def test_memory_does_not_grow_with_the_number_of_windows():

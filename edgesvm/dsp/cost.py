@@ -79,7 +79,7 @@ def _calls(plan: Plan) -> Counts:
         "entry": 1,
         "channels": len(channels),
         "centred": sum(channel.centres for channel in channels),
-        "statistics": sum(len(channel.statistics) for channel in channels),
+        "statistics": sum(len(channel.statistics) + bool(channel.bands) for channel in channels),
         "spectra": sum(bool(channel.bands) + bool(channel.envelope_bands) for channel in channels),
         "bands": len(plan.bands),
         "envelopes": sum(channel.has_envelope for channel in channels),

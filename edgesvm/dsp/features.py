@@ -81,7 +81,7 @@ def _channel_columns(
     lines = band_levels(centre(points), [f.bins for f in features if f.kind == "envelope_band"])
     return [
         *(moments[kind] for kind in layout.STATISTICS),
-        *bands,
+        *(level - moments["rms"] for level in bands),
         log_mean + (dropped - shift) * ONE,
         *(level - log_mean for level in lines),
     ]
