@@ -95,7 +95,7 @@ def _macro_names(texts: list[str]) -> list[str]:
 
 
 def _refinement_lines(weights: np.ndarray | None) -> list[str]:
-    rows = [] if weights is None else weights
+    rows = [] if weights is None else weights.tolist()
     texts = (f"{score}: " + " ".join(f"{weight:.4g}" for weight in row) for score, row in enumerate(rows))
     return [
         line

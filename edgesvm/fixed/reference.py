@@ -179,7 +179,8 @@ def _tabulated(curve: Curve) -> Callable[[np.ndarray], np.ndarray]:
     cutoff = curve_cutoff(curve)
     if not curve.kind.startswith("exp") or cutoff > _LARGEST_TABULATED_CURVE:
         return partial(evaluate_curve, curve)
-    return partial(evaluate_curve(curve, np.arange(cutoff + 1)).astype(np.int32).take, mode="clip")
+    table = evaluate_curve(curve, np.arange(cutoff + 1)).astype(np.int32)
+    return lambda argument: table.take(argument, mode="clip")
 
 
 @lru_cache(maxsize=4)

@@ -47,7 +47,7 @@ class CompactSVC(MachineClassifier):
         n_dimensions: int = 12,
         n_features: int | None = None,
         whiten: bool = False,
-        noise: float = 0.45,
+        noise: float = 0.4,
         steps: int | None = None,
         class_weight: dict | str | None = None,
         random_state: int | None = 0,

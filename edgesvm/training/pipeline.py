@@ -15,8 +15,10 @@ from edgesvm.options import Options
 from edgesvm.training.finishing import Finished, finish, require_folds
 from edgesvm.training.record import frontier_points, model_of
 from edgesvm.training.search import Search
+from edgesvm.training.sizes import Sizer
 from edgesvm.training.task import Recipe, Task
 from edgesvm.training.trials import Trials
+from edgesvm.training.tuning import tune
 from edgesvm.training.workers import Workers
 
 NORMAL = "normal"
@@ -34,18 +36,30 @@ def train_on(dataset: Dataset, options: Options) -> Model:
     task = Task(dataset.schema.filled(dataset.X), y, dataset.groups, options.seed, emphasis, dataset.signal)
     require_folds(task)
     with Workers(options.jobs, options.progress) as workers:
-        workers.announce("Tuning")
-        if method in _SEARCHED or METHODS[method].axes(params, task.X[:100], y[:100]):
-            search = Search(Trials(task, workers), options, dataset.schema.fills)
-            candidates, frontier = search.ranked(method, params), frontier_points(search)
-        else:
-            candidates, frontier = [(Recipe(method, params), 0.0)], []
+        candidates, frontier = _candidates(
+            task, Recipe(method, params), options, dataset.schema.fills, workers
+        )
         finished = _first_that_serves(task, candidates, options, dataset.schema.fills, workers)
     return model_of(dataset, classes, task, finished, options, frontier)
 
 
+def _candidates(
+    task: Task, recipe: Recipe, options: Options, fills: np.ndarray, workers: Workers
+) -> tuple[list[tuple[Recipe, float]], list[dict[str, Any]]]:
+    """Recipes in order of preference, each with the accuracy expected of it, and the frontier of a search."""
+    workers.announce("Tuning")
+    if recipe.method in _SEARCHED:
+        trials = Trials(task, workers)
+        search = Search(trials, Sizer(trials, options, fills))
+        finalists = search.finalists(recipe.method, recipe.params)
+        return [(trial.recipe, trial.plain_accuracy) for trial in finalists], frontier_points(search)
+    if METHODS[recipe.method].axes(recipe.params, task.X[:100], task.y[:100]):
+        recipe = replace(tune(Trials(task, workers), recipe).recipe, most_rows=None, stand_in=False)
+    return [(recipe, 0.0)], []
+
+
 def _labelled(dataset: Dataset, one_class: bool) -> Dataset:
-    labels = np.unique(dataset.y) if dataset.y is not None else []
+    labels = np.unique([] if dataset.y is None else dataset.y)
     if len(labels) == 1 or (len(labels) > 1 and not one_class):
         return dataset
     notes = dataset.notes

@@ -22,7 +22,11 @@ _POOR_RECALL = 0.5
 def frontier_points(search: Search) -> list[dict[str, Any]]:
     """Accuracy against cost, as the search measured it."""
     return [
-        {"method": trial.recipe.method, "accuracy": trial.plain_accuracy, **asdict(search.footprint(trial))}
+        {
+            "method": trial.recipe.method,
+            "accuracy": trial.plain_accuracy,
+            **asdict(search.sizer.footprint(trial)),
+        }
         for trial in search.frontier()
     ]
 

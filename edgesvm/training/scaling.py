@@ -22,12 +22,9 @@ def fit_scaler(X: np.ndarray, y: np.ndarray) -> Inputs:
             "Every feature has the same value in every training row, so there is nothing to learn."
         )
     values = X[:, columns].astype(np.float64)
-    ends = [
-        np.quantile(values[y == label], quantile, axis=0, method=method)
-        for label in np.unique(y)
-        for quantile, method in ((_BULK_QUANTILE, "higher"), (1 - _BULK_QUANTILE, "lower"))
-    ]
-    low, high = np.min(ends, axis=0), np.max(ends, axis=0)
+    classes = [values[y == label] for label in np.unique(y)]
+    low = np.min([np.quantile(rows, _BULK_QUANTILE, axis=0, method="higher") for rows in classes], axis=0)
+    high = np.max([np.quantile(rows, 1 - _BULK_QUANTILE, axis=0, method="lower") for rows in classes], axis=0)
     excess = np.maximum(values - high, low - values)
     width = high - low
     for sparse in np.flatnonzero(width == 0):

@@ -16,7 +16,8 @@ _FOLDS = 4
 _MOST_GROUP_FOLDS = 5
 _LARGE_TABLE_ROWS = 10_000
 _TESTED_ROWS_OF_LARGE_TABLE = 5000
-_SOFT_EDGE = 0.1  # of the median margin
+_SMALL_TABLE_ROWS = 2500
+_SOFT_EDGE = 0.05  # of the median margin
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +27,9 @@ class Trial:
     recipe: Recipe
     machines: list[Machine]  # one a split
     accuracy: float
-    # Accuracy in which a row close to a boundary counts partly either way. It varies less from one recipe to
-    # the next by luck, and so is what a search within one method follows.
-    merit: float
+    # Accuracy in which a row very close to a boundary counts partly either way. It varies less by luck from
+    # one recipe to the next, and so is what the search follows.
+    quality: float
     standard_error: float
     plain_accuracy: float  # without the weights
 
@@ -46,6 +47,10 @@ class Trials:
         self.task, self.workers = task, workers
         tested = len(task.y) if len(task.y) < _LARGE_TABLE_ROWS else _TESTED_ROWS_OF_LARGE_TABLE
         folds = task.folds(_FOLDS if task.groups is None else _MOST_GROUP_FOLDS, tested)
+        if (
+            task.groups is None and len(task.y) < _SMALL_TABLE_ROWS
+        ):  # a second shuffle halves the luck of the first
+            folds += task.folds(_FOLDS, tested, salt=2)
         self.splits = workers.map(Split.of, [(task, *fold) for fold in folds])
         self._done: dict[tuple[str, int], Trial] = {}
 
@@ -74,13 +79,13 @@ class Trials:
         diagonal: bool = False,
     ) -> Trial:
         """From the best start, step to the best neighbour on the axes while that gains. Ties go to the earlier."""
-        best = max(self.run(starts, tested_rows), key=lambda trial: trial.merit)
-        while best.merit < 1:
+        best = max(self.run(starts, tested_rows), key=lambda trial: trial.quality)
+        while best.quality < 1:
             around = self.run(_neighbours(best.recipe, axes, diagonal), tested_rows)
-            leader = max([best, *around], key=lambda trial: trial.merit)
-            gain, best = leader.merit - best.merit, leader
-            if gain <= best.standard_error / 4:
+            leader = max([best, *around], key=lambda trial: trial.quality)
+            if leader.quality - best.quality <= best.standard_error / 5:
                 break
+            best = leader
         return best
 
     def _trial(
@@ -90,10 +95,10 @@ class Trials:
         right, soft = map(np.concatenate, per_row)
         weights = self.task.class_weights(self.task.y)[self.task.y[np.concatenate([s.test for s in splits])]]
         accuracy = float(np.average(right, weights=weights))
-        rows = weights.sum() ** 2 / (weights**2).sum()
+        rows = weights.sum() ** 2 / (weights**2).sum() * min(1, len(self.task.y) / len(weights))
         error = math.sqrt(max(accuracy * (1 - accuracy), 1 / rows) / rows)
-        merit = float(np.average(soft, weights=weights))
-        return Trial(recipe, list(machines), accuracy, merit, error, float(right.mean()))
+        quality = float(np.average(soft, weights=weights))
+        return Trial(recipe, list(machines), accuracy, quality, error, float(right.mean()))
 
 
 def _attempt(task: Task, recipe: Recipe, split: Split) -> tuple[Machine, np.ndarray, np.ndarray]:

@@ -1,0 +1,111 @@
+"""What a trial costs on the device, and the ladders of sizes that the search moves along."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from edgesvm.codegen.cost import Footprint
+from edgesvm.errors import QuantisationError
+from edgesvm.fixed.widths import choose_precision
+from edgesvm.options import Options
+from edgesvm.training.assembly import assemble, probes_of
+from edgesvm.training.cover import SMALLEST_PLAN
+from edgesvm.training.task import Recipe
+from edgesvm.training.trials import Trial, Trials
+
+Ladders = Mapping[str, tuple[int, ...]]
+
+_PROBED_ROWS = 2400
+_UNUSABLE = Footprint(1 << 40, 1 << 40, 1 << 40)
+
+
+class Sizer:
+    """Weighs trials by their cost, and walks toward cheaper ones."""
+
+    def __init__(self, trials: Trials, options: Options, fills: np.ndarray) -> None:
+        self.trials, self.budget = trials, options.budget
+        self._plan, self._fills = SMALLEST_PLAN if options.reject else None, fills
+        self._footprints: dict[Trial, Footprint] = {}
+
+    def footprint(self, trial: Trial) -> Footprint:
+        """Of the trial's first machine at the widths that it needs, with the least gate if it is to have one."""
+        if trial not in self._footprints:
+            task, splits = self.trials.task, self.trials.splits
+            probes = probes_of(task, splits, trial.machines)[:2]
+            try:
+                precision = choose_precision(
+                    [probe.thinned(_PROBED_ROWS // len(probes)) for probe in probes]
+                )[0]
+                built = assemble(task, splits[0], trial.machines[0], precision, self._plan, self._fills)
+                self._footprints[trial] = built.cost(task, self.budget.mcu)
+            except QuantisationError:
+                self._footprints[trial] = _UNUSABLE
+        return self._footprints[trial]
+
+    def usable(self, trial: Trial) -> bool:
+        return self.footprint(trial) is not _UNUSABLE
+
+    def fits(self, trial: Trial) -> bool:
+        return self.usable(trial) and self.budget.strain(self.footprint(trial)) <= 1
+
+    def size(self, trial: Trial) -> float:
+        """Flash and instructions count alike, unless one of them breaks the budget."""
+        cost = self.footprint(trial)
+        return math.sqrt(cost.flash * cost.instructions) * max(self.budget.strain(cost), 1) ** 4
+
+    def shrink(self, best: Trial, ladders: Ladders, floor: float) -> None:
+        """Tries ever smaller sizes, until the budget is met and every further step falls below `floor`."""
+        open_ladders = list(ladders)
+        while open_ladders:
+            steps = {name: stepped(best.recipe, name, ladders[name], -1) for name in open_ladders}
+            recipes = {name: recipe for name, recipe in steps.items() if recipe is not None}
+            tried = dict(zip(recipes, self.trials.run(recipes.values()), strict=True))
+            free = {name: trial for name, trial in tried.items() if trial.quality >= floor}
+            choices = free if self.fits(best) else tried
+            open_ladders, onward = list(choices), list(choices.values())
+            if len(free) > 1:
+                together = self.trials.run(
+                    [best.recipe.but(**{name: recipes[name].params[name] for name in free})]
+                )[0]
+                onward = [together] if together.quality >= floor else onward
+            prices = [self._price(best, trial) for trial in onward]
+            best = onward[np.argmin(prices)] if onward else best
+
+    def _price(self, before: Trial, after: Trial) -> float:
+        """Quality lost for each share of the cost that is saved."""
+        saved = 1 - self.size(after) / self.size(before)
+        return (max(before.quality - after.quality, 0) + before.tolerance) / max(saved, 1e-3)
+
+
+def feature_counts(available: int) -> tuple[int, ...]:
+    """The device works on four features at a time."""
+    return (*(count for count in _series(0.85 * available) if 1 < count <= 4 or count % 4 == 0), available)
+
+
+def vector_counts(n_classes: int, most: int) -> tuple[int, ...]:
+    return tuple(n_classes * each for each in _series(max(most / n_classes, 1)))
+
+
+def nearest(values: tuple[int, ...], wanted: float) -> int:
+    return min(values, key=lambda value: abs(math.log(value / wanted)))
+
+
+def stepped(recipe: Recipe, name: str, values: tuple[int, ...], step: int) -> Recipe | None:
+    """The recipe `step` places along one ladder, or None where that would change nothing."""
+    current = recipe.params[name]
+    if name == "n_dimensions":  # a projection has no more dimensions than there are features
+        features = recipe.params["n_features"] or values[-1]
+        values = values[: int(np.searchsorted(values, features)) + 1]
+        current = min(current, values[-1])
+    place = min(max(values.index(current) + step, 0), len(values) - 1)
+    return None if values[place] == current else recipe.but(**{name: values[place]})
+
+
+def _series(high: float) -> list[int]:
+    """1, 2, 3, 4, 6, 8, 12, 16, 24, ... up to `high`."""
+    return [
+        count
+        for count in sorted({factor << power for factor in (1, 3) for power in range(16)})
+        if count <= high
+    ]

@@ -1,0 +1,38 @@
+"""Tuning a method along the axes that its registry entry gives."""
+
+from dataclasses import replace
+
+from edgesvm.methods.registry import METHODS, Axis
+from edgesvm.training.task import Recipe
+from edgesvm.training.trials import Trial, Trials
+
+TUNING_ROWS = 2000
+_FINE_TUNING_ROWS = 10_000
+
+
+def axes_of(trials: Trials, recipe: Recipe) -> dict[str, Axis]:
+    task, split = trials.task, trials.splits[0]
+    rows = split.typical_rows(task)
+    scaled = split.best_inputs(recipe.params.get("n_features"))(task.X[rows])
+    return METHODS[recipe.method].axes(recipe.params, scaled, task.y[rows])
+
+
+def tune_on_sample(trials: Trials, recipe: Recipe) -> Trial:
+    axes = axes_of(trials, recipe)
+    start = recipe.but(**{name: axis.start for name, axis in axes.items()})
+    starts = [replace(start, most_rows=TUNING_ROWS, stand_in=True)]
+    if (
+        "gamma" in axes
+    ):  # far from the right gamma the landscape is flat, so a climb needs starts all along it
+        starts += [starts[0].but(gamma=gamma) for gamma in axes["gamma"].values[1::2]]
+    return trials.climb(starts, axes, TUNING_ROWS, diagonal=True)
+
+
+def tune(trials: Trials, recipe: Recipe) -> Trial:
+    """On a sample of the rows, then on a larger one."""
+    best = tune_on_sample(trials, recipe)
+    if len(trials.splits[0].train) <= TUNING_ROWS:
+        return best
+    return trials.climb(
+        [replace(best.recipe, most_rows=_FINE_TUNING_ROWS)], axes_of(trials, recipe), 3 * TUNING_ROWS
+    )
