@@ -161,12 +161,19 @@ class Model:
     def export(
         self, path: StrPath, target: str = "c", name: str | None = None, self_test: bool = False
     ) -> None:
-        """Write the C header. `name` is the prefix, by default from the file's name."""
+        """Write the C header, or with target="arduino" a library, as a folder or a .zip file.
+
+        `name` is the prefix, by default from the file's name.
+        """
+        from edgesvm.codegen.arduino import write_library
         from edgesvm.codegen.header import prefix_from
 
-        if target != "c":
-            raise DataError(f"There is no target {target!r}. Choose c.")
-        write_atomically(path, self.header(name or prefix_from(Path(path).stem), self_test))
+        if target == "c":
+            write_atomically(path, self.header(name or prefix_from(Path(path).stem), self_test))
+        elif target == "arduino":
+            write_library(self, Path(path), name, self_test)
+        else:
+            raise DataError(f"There is no target {target!r}. Choose c or arduino.")
 
     def save(self, path: StrPath) -> None:
         archive.write(path, self._content())

@@ -1,0 +1,175 @@
+"""The header as a library for the Arduino IDE and PlatformIO, in a folder or a ZIP file."""
+
+import hashlib
+import io
+import zipfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from edgesvm.codegen.header import prefix_from
+from edgesvm.codegen.render import render
+from edgesvm.errors import DataError
+from edgesvm.files import write_atomically
+from edgesvm.fixed.probes import landmark_rows
+from edgesvm.fixed.reference import classify, stage_lengths
+
+if TYPE_CHECKING:
+    from edgesvm.model import Model
+
+Files = dict[str, bytes]
+
+# A library's folder is on the include path, where these would hide a header of the core or of C.
+_TAKEN_NAMES = frozenset(
+    {"arduino", "binary", "client", "new", "print", "server", "spi", "stream", "udp", "wire"}
+    | {"assert", "ctype", "errno", "features", "float", "inttypes", "limits", "math", "signal", "string"}
+    | {"stdarg", "stdbool", "stddef", "stdint", "stdio", "stdlib", "time"}
+)
+_CORE_RAM = 256  # the AVR core's serial buffers, and the stack of its interrupts
+
+
+def write_library(model: "Model", path: Path, name: str | None, self_test: bool) -> None:
+    """Write a ZIP file if `path` ends in .zip, else a folder. Nothing that a user wrote is replaced."""
+    zipped = path.suffix.lower() == ".zip"
+    prefix = _library_name(name, path.stem if zipped else path.resolve().name)
+    files = _library_files(model, prefix, self_test)
+    files[_checksums_path(prefix)] = _checksums(files)
+    (_write_zip if zipped else _write_folder)(path, prefix, files)
+
+
+def _library_name(given: str | None, file_name: str) -> str:
+    if not given:
+        prefix = prefix_from(file_name)
+        return f"model_{prefix}" if prefix in _TAKEN_NAMES else prefix
+    if given.lower() in _TAKEN_NAMES:
+        raise DataError(f"A library named {given!r} would hide a standard header. Choose another name.")
+    return given
+
+
+def _library_files(model: "Model", prefix: str, self_test: bool) -> Files:
+    texts = {_header_path(prefix): model.header(prefix, self_test)}
+    for manifest in ("library.properties", "library.json"):
+        texts[manifest] = render(f"arduino/{manifest}.j2", prefix, hash=model.hash)
+    texts["examples/Classify/Classify.ino"] = render(
+        "arduino/Classify.ino.j2",
+        prefix,
+        signal=model.signal,
+        self_test=self_test,
+        avr_ram=_avr_ram(model, self_test),
+        **(_row_context(model) if model.signal is None else _window_context(model)),
+    )
+    return {name: text.encode() for name, text in texts.items()}
+
+
+def _avr_ram(model: "Model", self_test: bool) -> int:
+    """A bound on the sketch's RAM. Most of it is stack, which the IDE's own report leaves out."""
+    signal, row = model.signal, 4 * model.machine.inputs.n_features
+    inputs = row if signal is None else 2 * signal.window * len(signal.channels)
+    trace = 4 * sum(stage_lengths(model.machine).values()) if self_test else 0
+    return _CORE_RAM + inputs + trace + model.footprint("avr").ram
+
+
+def _row_context(model: "Model") -> dict[str, Any]:
+    """A generated row that the model is sure of, for the sketch to start from."""
+    rows = landmark_rows(model.machine)
+    verdicts = classify(model.machine, rows)
+    best = np.lexsort((-verdicts.margin, verdicts.reason))[0]
+    columns = model.machine.inputs.columns
+    return {
+        "inputs": [(column, str(rows[best, column]), model.schema.names[column]) for column in columns],
+        "expected": model.name_labels(verdicts.label[[best]])[0],
+    }
+
+
+def _window_context(model: "Model") -> dict[str, Any]:
+    return {"rate": known_rate(model)}
+
+
+def known_rate(model: "Model") -> float | None:
+    """The sampling rate, if the model reads recordings and was told theirs."""
+    from edgesvm.data.rates import UNKNOWN_RATE
+
+    return None if model.signal is None or model.signal.rate == UNKNOWN_RATE else model.signal.rate
+
+
+def _header_path(prefix: str) -> str:
+    return f"src/{prefix}.h"
+
+
+def _checksums_path(prefix: str) -> str:
+    return f"extras/{prefix}.sha256"
+
+
+def _checksums(files: Files) -> bytes:
+    """What an export wrote, so that the next can tell its own files from a user's. Git may change line ends."""
+    digests = {name: hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest() for name, data in files.items()}
+    return "".join(f"{digest}  {name}\n" for name, digest in digests.items()).encode()
+
+
+def _write_zip(path: Path, prefix: str, files: Files) -> None:
+    if path.is_dir() or (path.is_file() and path.stat().st_size and not _is_untouched_zip(path)):
+        raise DataError(f"{path} exists, and is not a library as edgesvm wrote it. Choose another name.")
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in files.items():
+            member = zipfile.ZipInfo(f"{prefix}/{name}")  # dated 1980, so that the bytes repeat
+            member.create_system, member.external_attr = 3, 0o100644 << 16
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    write_atomically(path, buffer.getvalue())
+
+
+def _is_untouched_zip(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            *members, last = archive.namelist() or [""]
+            prefix = last.partition("/")[0]
+            return last == f"{prefix}/{_checksums_path(prefix)}" and archive.read(last) == _checksums(
+                {member.removeprefix(f"{prefix}/"): archive.read(member) for member in members}
+            )
+    except zipfile.BadZipFile:
+        return False
+
+
+def _write_folder(folder: Path, prefix: str, files: Files) -> None:
+    earlier = {name: (folder / name).read_bytes() for name in files if (folder / name).is_file()}
+    edited = _edited_files(folder, prefix, earlier)
+    with ExitStack() as undo:
+        for name, data in files.items():
+            if name in edited or earlier.get(name) == data:
+                continue
+            write_atomically(folder / name, data)
+            if name in earlier:
+                undo.callback(write_atomically, folder / name, earlier[name])
+            else:
+                undo.callback((folder / name).unlink)
+        undo.pop_all()
+
+
+def _edited_files(folder: Path, prefix: str, earlier: Files) -> set[str]:
+    """The library's files that a user changed, which stay as they are. Any other folder in use is refused."""
+    record = _checksums_path(prefix)
+    if record not in earlier:
+        if folder.is_file() or folder.suffix == ".h":
+            raise DataError(
+                f"A library is a folder or a .zip file, and {folder} is neither. Name one of those."
+            )
+        if any(path.is_file() for path in folder.glob("[!.]*/**/*")) or any(
+            map(Path.is_file, folder.glob("[!.]*"))
+        ):
+            raise DataError(
+                f"{folder} holds files, and is not the library {prefix!r} from an earlier export. "
+                "Name a new folder."
+            )
+    written = earlier.get(record, b"").splitlines()
+    edited = {
+        name
+        for name, data in earlier.items()
+        if name != record and _checksums({name: data}).strip() not in written
+    }
+    if _header_path(prefix) in edited:
+        raise DataError(
+            f"{folder / _header_path(prefix)} was changed after it was exported. Move it away, and export again."
+        )
+    return edited
