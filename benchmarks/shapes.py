@@ -1,4 +1,4 @@
-"""Random shapes of model, and what their linked code costs: for fitting the cost model and for checking it."""
+"""Random shapes of model, and what their linked code costs: to fit the cost model and to check it."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesvm.codegen.header import harness_source
 from edgesvm.fixed.curves import Detail
-from edgesvm.fixed.quantise import Precision
+from edgesvm.fixed.precision import Precision
 from edgesvm.model import Model
 from edgesvm.profiling import label_program
 from edgesvm.targets.run import measure

@@ -8,7 +8,8 @@ from edgesvm.data.schema import Feature, Schema
 from edgesvm.decision import Neighbours
 from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.gate import Cover, with_gate
-from edgesvm.fixed.quantise import Precision, quantise
+from edgesvm.fixed.precision import Precision
+from edgesvm.fixed.quantise import quantise
 from edgesvm.machine import Inputs, Kernel, Machine
 from edgesvm.model import Model
 from edgesvm.targets.cores import CORES

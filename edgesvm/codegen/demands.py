@@ -62,6 +62,7 @@ class Demands:
         else:
             self._add(f"{name}_loop", rows)
             self._add(f"{name}_loop_group", rows * groups, groups % _UNROLLED_GROUPS)
+            self._add(f"{name}_loop_odd", rows * (groups % 2), groups % 2)
 
     def _affine(self, name: str, table: Table) -> None:
         self._add(name, table.length)

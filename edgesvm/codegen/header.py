@@ -8,7 +8,14 @@ import numpy as np
 from edgesvm.codegen import datasheet
 from edgesvm.codegen.golden import golden_vectors
 from edgesvm.codegen.render import render
-from edgesvm.codegen.tables import layout, padded_length, scores_by_fours, sphere_starts, vector_counts
+from edgesvm.codegen.tables import (
+    is_narrow_rbf,
+    layout,
+    padded_length,
+    scores_by_fours,
+    sphere_starts,
+    vector_counts,
+)
 from edgesvm.errors import DataError
 from edgesvm.fixed.primitives import curve_cutoff, curve_peak, round_half_up
 from edgesvm.fixed.ranges import prove_no_overflow
@@ -103,6 +110,7 @@ def _scorer_context(model: "Model") -> dict[str, Any]:
         "neighbours": stage.neighbours,
         "curve_cutoff": curve_cutoff(stage.curve),
         "curve_peak": curve_peak(stage.curve),
+        "narrow": is_narrow_rbf(stage),
         "by_fours": scores_by_fours(stage),
         "wide_products": has_wide_products(stage),
         "vector_counts": vector_counts(stage),

@@ -102,11 +102,16 @@ def table_bytes(machine: IntegerMachine, tables: Mapping[str, Table] | None = No
     return biases + sum(map(padded_length, sizes))
 
 
-def scores_by_fours(stage: KernelStage) -> bool:
-    """Whether Helium evaluates four kernels at once: RBF ones whose products fit its 32-bit lanes."""
+def is_narrow_rbf(stage: KernelStage) -> bool:
+    """Whether this is an RBF kernel whose values and coefficients each fit 16 bits."""
     narrow = curve_peak(stage.curve) <= 1 << 15 and _fits_halfwords(stage.term_coefficients)
+    return stage.norm_shift is not None and narrow
+
+
+def scores_by_fours(stage: KernelStage) -> bool:
+    """Whether Helium evaluates four kernels at once."""
     short = stage.vectors.shape[1] <= _LONGEST_HELIUM_VECTOR
-    return stage.norm_shift is not None and stage.neighbours is None and narrow and short
+    return is_narrow_rbf(stage) and stage.neighbours is None and short
 
 
 def vector_counts(stage: KernelStage) -> np.ndarray:
@@ -144,6 +149,7 @@ def _inputs(stage: InputStage) -> Table:
 
 
 def _affine(affine: Affine) -> Table:
+    assert affine.limit is None or affine.limit & (affine.limit + 1) == 0, "the C saturates to whole bits"
     weights, type_name = _packed(affine.weights)
     return Table(
         {"weights": weights, "offset": affine.offsets}, {"weights": type_name, "offset": "int32_t"}, affine
