@@ -11,6 +11,7 @@ import numpy as np
 
 from edgesvm.codegen.header import prefix_from
 from edgesvm.codegen.render import render
+from edgesvm.dsp.signal import Signal
 from edgesvm.errors import DataError
 from edgesvm.files import write_atomically
 from edgesvm.fixed.probes import landmark_rows
@@ -58,7 +59,7 @@ def _library_files(model: "Model", prefix: str, self_test: bool) -> Files:
         signal=model.signal,
         self_test=self_test,
         avr_ram=_avr_ram(model, self_test),
-        **(_row_context(model) if model.signal is None else _window_context(model)),
+        **(_row_context(model) if model.signal is None else {"rate": known_rate(model.signal)}),
     )
     return {name: text.encode() for name, text in texts.items()}
 
@@ -83,15 +84,11 @@ def _row_context(model: "Model") -> dict[str, Any]:
     }
 
 
-def _window_context(model: "Model") -> dict[str, Any]:
-    return {"rate": known_rate(model)}
-
-
-def known_rate(model: "Model") -> float | None:
-    """The sampling rate, if the model reads recordings and was told theirs."""
+def known_rate(signal: Signal) -> float | None:
+    """The sampling rate, unless training was never told it."""
     from edgesvm.data.rates import UNKNOWN_RATE
 
-    return None if model.signal is None or model.signal.rate == UNKNOWN_RATE else model.signal.rate
+    return None if signal.rate == UNKNOWN_RATE else signal.rate
 
 
 def _header_path(prefix: str) -> str:
@@ -103,7 +100,7 @@ def _checksums_path(prefix: str) -> str:
 
 
 def _checksums(files: Files) -> bytes:
-    """What an export wrote, so that the next can tell its own files from a user's. Git may change line ends."""
+    """Lets the next export tell its own files from a user's, even after Git has changed the line ends."""
     digests = {name: hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest() for name, data in files.items()}
     return "".join(f"{digest}  {name}\n" for name, digest in digests.items()).encode()
 
@@ -170,6 +167,6 @@ def _edited_files(folder: Path, prefix: str, earlier: Files) -> set[str]:
     }
     if _header_path(prefix) in edited:
         raise DataError(
-            f"{folder / _header_path(prefix)} was changed after it was exported. Move it away, and export again."
+            f"{folder / _header_path(prefix)} was changed after its export. Move it away, and export again."
         )
     return edited

@@ -1,0 +1,50 @@
+# make run [BOARD=microbit|mps2-an386|mps3-an547] [MODEL=my.esvm DATA=recordings] [NORMAL=0] [RATE=8000]
+BOARD ?= mps2-an386
+BUILD ?= build
+WINDOWS ?= 32
+# QEMU takes 2**SLOWNESS ns for an instruction: 6 is about 16 million a second.
+SLOWNESS ?= 6
+
+.DEFAULT_GOAL := firmware
+include ../simulated.mk
+
+ifndef MODEL
+MODEL := $(SIMULATED)/motor.esvm
+NEEDED := $(MODEL)
+# A fault appears, is repaired, and then comes one that the model was never shown.
+DATA ?= $(addprefix $(SIMULATED)/test/,healthy/load1.wav outer_race/load1.wav healthy/load2.wav looseness/load2.wav)
+NOTICE := The replayed signal is simulated. No motor was measured.
+endif
+
+flags.microbit := -mcpu=cortex-m0
+flags.mps2-an386 := -mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16 -DUART_BASE=0x40004000 -DCLOCK_HZ=25000000
+flags.mps3-an547 := -mcpu=cortex-m55 -mfloat-abi=hard -DUART_BASE=0x59303000 -DCLOCK_HZ=32000000
+ifndef flags.$(BOARD)
+$(error There is no board $(BOARD). Choose microbit, mps2-an386 or mps3-an547)
+endif
+
+SOURCES := main.c sampler.c sensor.c startup.c boards/$(if $(filter mps%,$(BOARD)),mps,$(BOARD)).c
+CFLAGS := $(flags.$(BOARD)) -mthumb -std=c11 -O2 -g -Wall -Wextra -ffunction-sections -fdata-sections \
+	-I. -I$(BUILD) $(if $(NORMAL),-DNORMAL_CLASS=$(NORMAL)) $(if $(RATE),-DRATE_HZ=$(RATE))
+LDFLAGS := -nostartfiles --specs=nano.specs -Wl,--gc-sections -T boards/$(BOARD).ld -T sections.ld
+ELF := $(BUILD)/$(BOARD).elf
+
+.PHONY: firmware run
+firmware: $(BUILD)/motor.h $(BUILD)/replay.h
+	arm-none-eabi-gcc $(CFLAGS) $(SOURCES) $(LDFLAGS) -o $(ELF)
+	arm-none-eabi-objcopy -O ihex $(ELF) $(BUILD)/$(BOARD).hex
+	arm-none-eabi-size $(ELF)
+
+# The firmware resets when the replay ends, which stops QEMU. Any other end fails the build.
+run: firmware
+	@echo $(NOTICE)
+	@qemu-system-arm -machine $(BOARD) -kernel $(ELF) -nodefaults -display none -nic none -serial stdio \
+		-no-reboot -icount shift=$(SLOWNESS),sleep=off < /dev/null | tee $(BUILD)/$(BOARD).log
+	@grep -q '^end' $(BUILD)/$(BOARD).log
+
+$(BUILD)/motor.h: $(NEEDED) FORCE
+	edgesvm export "$(MODEL)" --self-test -o $@
+
+$(BUILD)/replay.h: $(NEEDED) FORCE
+	$(if $(DATA),,$(error Give recordings to replay with DATA=))
+	edgesvm export "$(MODEL)" $(DATA) --target replay --most $(WINDOWS) -o $@

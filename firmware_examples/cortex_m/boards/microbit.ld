@@ -1,0 +1,7 @@
+/* BBC micro:bit v1: nRF51822, Cortex-M0. */
+MEMORY
+{
+    FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 256K
+    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 16K
+}
+STACK_BYTES = 5K;
