@@ -28,6 +28,7 @@ def demo(folder: Path) -> None:
     from edgesvm.evaluation import evaluate
     from edgesvm.files import write_atomically
     from edgesvm.options import Options
+    from edgesvm.report.html import write_report
     from edgesvm.report.terminal import percent, training_summary
     from edgesvm.training.pipeline import train_on
     from edgesvm.verification import verify
@@ -73,6 +74,7 @@ def demo(folder: Path) -> None:
         f"{simulate.UNSEEN_STATE.capitalize()}: {percent(result.unknown_recall)} of {result.unknown_rows} windows came back as unknown."
     )
 
-    click.echo(f"\nThe files are in {folder}. Try:")
+    write_report(model, page, recordings)
+    click.echo(f"\nThe files are in {folder}. Open {page} for the report, or try:")
     click.echo(common.command_line("predict", model_path, test))
     click.echo(common.command_line("profile", model_path, test, "--mcu", "cortex-m4"))

@@ -1,0 +1,102 @@
+"""What the report says about a model's answers, from the user's rows or from the record of training."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edgesvm.data.dataset import Dataset, label_indices
+from edgesvm.dsp.features import extract
+from edgesvm.errors import DataError
+from edgesvm.evaluation import Evaluation, evaluate
+from edgesvm.fixed.reference import Verdicts
+from edgesvm.model import Model
+from edgesvm.training.calibration import HeldOut
+from edgesvm.training.record import held_out_record
+
+NEVER_SEEN, UNLABELLED = -1, -2
+_SAMPLED_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What a model made of the user's rows. Counts cover every row; plots draw on a sample."""
+
+    rows: int
+    answers: np.ndarray  # rows given each class, then unknown
+    evaluation: Evaluation | None  # None without labels
+    X: np.ndarray  # the sample, with its gaps filled
+    truth: np.ndarray  # of the sample: a class index, NEVER_SEEN or UNLABELLED
+    verdicts: Verdicts  # of the sample
+
+    @property
+    def valid(self) -> np.ndarray:
+        return np.isfinite(self.X).all(axis=1)
+
+
+def as_dataset(model: Model, X: Any, y: Any) -> Dataset:
+    """X is as for `Model.classify`."""
+    if isinstance(X, Dataset):
+        return X
+    faults = None
+    if model.signal is not None and np.ndim(X) == 3:
+        model.diagnose(X[:1])  # refuses windows of the wrong shape or type
+        X, faults = extract(np.asarray(X).astype(np.int16), model.signal)
+    rows = model.schema.encode(X)
+    if y is not None and np.size(y) != len(rows):
+        raise DataError(f"There are {len(rows):,} rows but {np.size(y):,} labels. Give one label a row.")
+    return Dataset(rows, None if y is None else np.ravel(y), None, model.schema, faults=faults)
+
+
+def examine(model: Model, data: Dataset) -> Findings:
+    rows, n_classes = len(data.X), len(model.classes)
+    if not rows:
+        raise DataError("X has no rows. Give at least one, or leave it out.")
+    evaluation = None if data.y is None else evaluate(model, data)
+    if evaluation is not None and data.labelled is None:
+        answers = evaluation.confusion.sum(axis=0)
+    else:
+        answers = np.bincount(model.classify(data).label % (n_classes + 1), minlength=n_classes + 1)
+    sample = data.take(np.random.default_rng(0).permutation(rows)[:_SAMPLED_ROWS])
+    truth = np.full(len(sample.X), UNLABELLED) if sample.y is None else label_indices(sample.y, model.classes)
+    if sample.labelled is not None:
+        truth[~sample.labelled] = UNLABELLED
+    return Findings(rows, answers, evaluation, model.schema.filled(sample.X), truth, model.classify(sample))
+
+
+def held_out_confusion(held_out: dict[str, Any]) -> np.ndarray:
+    """The record's counts, laid out as `Evaluation.confusion` is."""
+    rejected = np.array(held_out["rejected_confusion"])
+    confusion = np.column_stack([np.array(held_out["confusion"]) - rejected, rejected.sum(axis=1)])
+    return np.pad(confusion, ((0, 1), (0, 0)))
+
+
+def class_figures(confusion: np.ndarray) -> list[dict[str, Any]]:
+    """For each class, shares that count an unknown as an answer of its own. None where no row applies."""
+    figures = []
+    for at, counts in enumerate(confusion[:-1]):
+        rows, right, named = int(counts.sum()), int(counts[at]), int(confusion[:, at].sum())
+        shares = {"right": right, "misnamed": rows - right - counts[-1], "unknown": counts[-1]}
+        figures.append(
+            {name: count / rows if rows else None for name, count in shares.items()}
+            | {"rows": rows, "precision": right / named if named else None}
+        )
+    return figures
+
+
+def rejection_curve(model: Model, findings: Findings) -> list[list[float]]:
+    """(share rejected, error among the rest) on the sample's rows of known classes."""
+    known, machine = findings.truth >= 0, model.machine
+    if not known.any():
+        return []
+    outcome = HeldOut.of(machine, machine.inputs.reach, findings.X[known], findings.truth[known])
+    return held_out_record(outcome, findings.verdicts.label[known] < 0, machine.n_classes)["curve"]
+
+
+def float_agreement(model: Model, findings: Findings) -> dict[str, Any] | None:
+    """How often the float and the integer model name the same class, on the sample's valid rows."""
+    valid = findings.valid
+    if not valid.any() or len(model.classes) == 1:
+        return None
+    same = model.float_machine.predict(findings.X[valid]) == findings.verdicts.nearest[valid]
+    return {"rows": len(same), "share": float(same.mean())}

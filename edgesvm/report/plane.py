@@ -1,0 +1,73 @@
+"""A flat slice through a model's input space: where rows fall on it, and what the model answers across it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from edgesvm.fixed.probes import landmark_rows
+from edgesvm.fixed.reference import classify
+from edgesvm.model import Model
+
+_GRID = (150, 240)
+_SPREAD_WEIGHT = 0.2  # of the rows' own spread, beside that of the class means, in choosing the axes
+_OUTLYING = 0.005
+_BORDER = 0.12
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    points: np.ndarray  # (rows, 2)
+    limits: np.ndarray  # (2, 2): the low and the high end of each axis
+    nearest: np.ndarray  # _GRID: the integer model's class at each place, from the bottom up
+    accepted: np.ndarray  # _GRID
+    faithful: float  # the share of rows that keep their class when moved on to the slice
+    flat: bool  # the rows vary in one direction only, so the second axis just spreads them out
+
+
+def own_rows(model: Model) -> tuple[np.ndarray, bool]:
+    """Rows at the model's vectors and spheres, and True; where it has too few, rows within its range."""
+    machine = model.machine
+    spheres = machine.gate and machine.gate.spheres
+    count = machine.n_vectors + (len(spheres.centres) if spheres else 0)
+    rows = landmark_rows(machine)
+    return (rows[-count:], True) if count > 2 else (rows, False)
+
+
+def slice_through(model: Model, X: np.ndarray, groups: np.ndarray) -> Plane:
+    """The plane that best parts the groups' means, as the model measures distance. X has no gaps."""
+    inputs = model.float_machine.inputs
+    points = _coordinates(model.float_machine.embed(X), groups)
+    # Least squares gives the inputs that are typical of each place, also those that no axis shows.
+    scaled = inputs(X)
+    directions = np.linalg.lstsq(points, scaled - scaled.mean(axis=0))[0]
+    if flat := not points[:, 1].any():
+        points[:, 1] = np.random.default_rng(0).uniform(-1, 1, len(points))
+
+    def answers(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.zeros((len(places), inputs.n_features), np.float32)
+        rows[:, inputs.columns] = (scaled.mean(axis=0) + places @ directions) / inputs.scale + inputs.offset
+        verdicts = classify(model.machine, rows)
+        return verdicts.nearest, verdicts.label >= 0
+
+    low, high = np.quantile(points, [_OUTLYING, 1 - _OUTLYING], axis=0)
+    border = np.where(high > low, _BORDER * (high - low), 1)
+    limits = np.column_stack([low - border, high + border])
+    across = np.linspace(*limits[0], _GRID[1])
+    lines = [
+        answers(np.column_stack([across, np.full_like(across, height)]))
+        for height in np.linspace(*limits[1], _GRID[0])
+    ]
+    nearest, accepted = map(np.array, zip(*lines, strict=True))
+    faithful = float(np.mean(answers(points)[0] == classify(model.machine, X).nearest))
+    return Plane(points, limits, nearest, accepted, faithful, flat)
+
+
+def _coordinates(embedded: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """(rows, 2), centred. A column is zero where the rows have no direction left to vary in."""
+    centred = embedded - embedded.mean(axis=0)
+    means = np.array([centred[groups == group].mean(axis=0) for group in np.unique(groups)])
+    spread = np.vstack([means / np.sqrt(len(means)), _SPREAD_WEIGHT * centred / np.sqrt(len(centred))])
+    _, sizes, axes = randomized_svd(spread, min(2, spread.shape[1]), random_state=0)
+    axes = axes[sizes > 1e-6 * sizes[0]]
+    return np.pad(centred @ axes.T, ((0, 0), (0, 2 - len(axes))))
