@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from edgesvm.api import train
+    from edgesvm.conversion.pipeline import convert
     from edgesvm.debouncer import Debouncer
     from edgesvm.dsp.signal import Bearing
     from edgesvm.errors import EdgeSVMError
@@ -19,17 +20,20 @@ if TYPE_CHECKING:
     from edgesvm.methods.wrap import WrappingClassifier
     from edgesvm.model import Model, load
     from edgesvm.profiling import profile
+    from edgesvm.report.html import write_report
     from edgesvm.training.updating import update
     from edgesvm.verification import verify
 
 # Each name is imported on first use, so that a command loads only what it needs.
 _HOMES = {
     "train": "api",
+    "convert": "conversion.pipeline",
     "load": "model",
     "evaluate": "evaluation",
     "update": "training.updating",
     "verify": "verification",
     "profile": "profiling",
+    "write_report": "report.html",
     "Model": "model",
     "Reason": "fixed.stages",
     "Debouncer": "debouncer",

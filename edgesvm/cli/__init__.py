@@ -20,7 +20,9 @@ _COMMANDS = (
     "verify",
     "profile",
     "inspect",
+    "report",
     "update",
+    "convert",
     "compare",
     "features",
 )

@@ -1,0 +1,143 @@
+"""The original's own vectors and coefficients, in the narrowest integers that still give its answers."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from edgesvm.codegen.cost import footprint
+from edgesvm.conversion.lowering import lowerings
+from edgesvm.conversion.original import Original
+from edgesvm.conversion.rows import rows_near
+from edgesvm.data.schema import as_float32, listed
+from edgesvm.errors import DataError, QuantisationError
+from edgesvm.fixed.curves import Detail
+from edgesvm.fixed.gate import with_gate
+from edgesvm.fixed.precision import Precision
+from edgesvm.fixed.quantise import quantise
+from edgesvm.fixed.reference import classify, deviations
+from edgesvm.fixed.stages import DECODE_BITS, IntegerMachine
+from edgesvm.fixed.widths import Fidelity, Probe, choose_precision, measure_fidelity
+from edgesvm.machine import Machine
+from edgesvm.options import Options
+from edgesvm.training.calibration import promise, rejected_by
+from edgesvm.training.finishing import finish, require_folds
+from edgesvm.training.task import Recipe, Task
+from edgesvm.training.workers import Workers
+
+LEAST_AGREEMENT = 0.998
+_MOST_DISAGREEMENT = 0.0005  # of a narrowing; well inside the promise, so that it holds on new rows too
+_SURE_AGREEMENT = 0.999
+_PROBED_ROWS = 3000
+_HOPELESS_STRAIN = 2.5  # no narrowing shrinks a model this many times
+_WILD_HEADROOM = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    source: Machine
+    integer: IntegerMachine
+    precision: Precision
+    fidelity: Fidelity
+    agreement: float  # with the original, on the given rows
+    gate: dict[str, Any] = field(default_factory=dict)  # entries for the record
+
+
+def agreement_of(integer: IntegerMachine, X: np.ndarray, answers: np.ndarray) -> float:
+    """A gate that was added to a classifier is ignored; a one-class model's gate is its answer."""
+    verdicts = classify(integer, as_float32(X))
+    return float(np.mean((verdicts.label if integer.n_classes == 1 else verdicts.nearest) == answers))
+
+
+def direct_form(original: Original, X: np.ndarray, answers: np.ndarray, options: Options) -> Form | None:
+    """None where the budget rules out every faithful form.
+
+    The original's training rows keep clear of its boundaries as new rows do not, so synthetic rows near X also judge.
+    """
+    near = rows_near(X, _PROBED_ROWS, options.seed)
+    near_answers, budget = original.answer(near), options.budget
+    fitting: list[tuple[float, Form]] = []
+    closest = 0.0
+    for form in _forms(original, X, answers, as_float32(near)):
+        closest = max(closest, form.agreement)
+        if (strain := budget.strain(footprint(form.integer, None, budget.mcu))) > _HOPELESS_STRAIN:
+            break
+        if form.agreement >= LEAST_AGREEMENT and strain <= 1:
+            fitting.append((min(form.agreement, agreement_of(form.integer, near, near_answers)), form))
+            if fitting[-1][0] >= _SURE_AGREEMENT:
+                break
+    if fitting:
+        form = max(fitting, key=lambda entry: entry[0])[1]
+        form = _gated(original, form, X, answers, options) if options.reject else form
+        return form if budget.strain(footprint(form.integer, None, budget.mcu)) <= 1 else None
+    if budget.limits:
+        return None
+    raise _unfaithful(original, X, answers, closest)
+
+
+def _forms(original: Original, X: np.ndarray, answers: np.ndarray, near: np.ndarray) -> Iterator[Form]:
+    """For each reach, the widest first, its widths from the narrowest up."""
+    typical = as_float32(X[:: len(X) // _PROBED_ROWS + 1])
+    for machine in lowerings(original, X):
+        probes = [Probe(machine, typical, typical), Probe(machine, typical, near)]
+        precisions = [Precision(), Precision(detail=Detail.WIDE)][: 1 if machine.kernel is None else 2]
+        if not original.one_class:  # fidelity compares classes, which says nothing of a one-class boundary
+            with suppress(QuantisationError):
+                precisions.insert(0, choose_precision(probes, _MOST_DISAGREEMENT)[0])
+        for precision in dict.fromkeys(precisions):
+            try:
+                integer = quantise(machine, typical, precision)
+            except QuantisationError:
+                continue
+            if original.one_class:
+                integer = _with_own_boundary(integer, machine, as_float32(X))
+            fidelity = measure_fidelity(probes[:1], precision)
+            yield Form(machine, integer, precision, fidelity, agreement_of(integer, X, answers))
+
+
+def _with_own_boundary(integer: IntegerMachine, machine: Machine, X: np.ndarray) -> IntegerMachine:
+    """Unknown where the score is below 1, and where an input is far beyond both its reach and the rows."""
+    stage = integer.inputs
+    extent = np.maximum(stage.reach, _WILD_HEADROOM * np.abs(deviations(stage, X)).max(axis=0))
+    wild = np.minimum(extent, (1 << DECODE_BITS) - 1).astype(np.int64)
+    integer = with_gate(replace(integer, inputs=replace(stage, wild=wild)), machine.inputs, None, 0, X, 1.0)
+    assert integer.gate is not None
+    return replace(integer, gate=replace(integer.gate, threshold=0))
+
+
+def _gated(original: Original, form: Form, X: np.ndarray, answers: np.ndarray, options: Options) -> Form:
+    """With spheres around the rows that the original gives to each class."""
+    if len(missing := np.setdiff1d(np.arange(len(original.classes)), answers)):
+        raise DataError(
+            f"A gate needs rows of every class, and the original gives none to {listed(original.classes[missing])}. "
+            "Add such rows, or convert with a reject rate of 0."
+        )
+    task, recipe = Task(as_float32(X), answers, None, options.seed), Recipe("converted", given=form.source)
+    require_folds(task)
+    with Workers(options.jobs, options.progress) as workers:
+        done = finish(task, recipe, options, np.full(X.shape[1], np.nan), workers, _MOST_DISAGREEMENT)
+    if (agreement := agreement_of(done.integer, X, answers)) < LEAST_AGREEMENT:
+        raise QuantisationError(
+            f"With a gate the integer model agrees with the original on only {agreement:.2%} of the rows. "
+            "Convert with a reject rate of 0."
+        )
+    text, warnings = promise(options.reject, rejected_by(done.integer, done.held_out, options.reject))
+    gate = {"gate_text": text, "warnings": warnings}
+    return Form(done.source, done.integer, done.precision, done.fidelity, agreement, gate)
+
+
+def _unfaithful(original: Original, X: np.ndarray, answers: np.ndarray, closest: float) -> QuantisationError:
+    if np.mean(original.answer(as_float32(X).astype(float)) == answers) < LEAST_AGREEMENT:
+        cause = "The header takes float32, and the original itself answers otherwise once its rows are rounded to that. "
+        cause += "Subtract the features' constant part, and fit it again."
+    elif original.caveat:
+        cause = f"{original.caveat} Set break_ties=False."
+    else:
+        cause = "Its decisions rest on differences too small for 16-bit inputs. "
+        cause += "Scale its features, clip their outliers or use a smaller C, and fit it again."
+    return QuantisationError(
+        f"Even at its widest the integer model agrees with the original on {closest:.2%} of the rows, short of "
+        f"{LEAST_AGREEMENT:.1%}. {cause} Or give a flash budget, to train a model that imitates it."
+    )
