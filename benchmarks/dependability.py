@@ -1,0 +1,126 @@
+"""The default beside the reference SVC on many sets, and the time of each: `python -m benchmarks.dependability`."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import click
+import numpy as np
+from sklearn import datasets
+
+import edgesvm
+from benchmarks.datasets import SHARED
+from benchmarks.output import show, timed
+from benchmarks.peers import fit_reference
+from edgesvm.data.tables import read_training_tables
+from edgesvm.methods.folds import make_folds
+
+Table = tuple[np.ndarray, np.ndarray]
+
+_TESTED_ROWS = 400  # small tables are split several times to test about this many
+
+
+def _shared(path: str, most_rows: int | None = None) -> Table:
+    table = read_training_tables([SHARED / path])
+    table = table.take(np.random.default_rng(0).permutation(len(table.X))[:most_rows])
+    assert table.y is not None
+    return table.schema.filled(table.X), table.y
+
+
+def _simulated(rows: int, features: int, informative: int, classes: int, **more: object) -> Table:
+    return datasets.make_classification(
+        rows, features, n_informative=informative, n_classes=classes, random_state=0, **more
+    )
+
+
+def _checkerboard() -> Table:
+    X = np.random.default_rng(0).uniform(0, 4, (4000, 2))
+    return X, X.astype(int).sum(axis=1) % 2
+
+
+def _awkward() -> Table:
+    """Heavy tails, copies of columns, a constant, and units from 1e-9 to 1e9."""
+    X, y = _simulated(2000, 12, 6, 4, class_sep=1.5)
+    X = np.column_stack([np.sinh(1.5 * X), X[:, :3], X[:, :3] + 1e-5 * X[:, 3:6], np.ones(len(X))])
+    return X * np.logspace(-9, 9, X.shape[1]), y
+
+
+SETS: dict[str, Callable[[], Table]] = {
+    **{
+        name: partial(getattr(datasets, f"load_{name}"), return_X_y=True)
+        for name in ("iris", "wine", "breast_cancer", "digits")
+    },
+    **{
+        path.stem: partial(_shared, f"papers/{path.name}")
+        for path in sorted((SHARED / "papers").glob("*.csv"))
+    },
+    "simulated, 40 rows": partial(_simulated, 40, 6, 3, 2, class_sep=1.5),
+    "simulated, 30 classes": partial(_simulated, 6000, 20, 12, 30, class_sep=2, n_clusters_per_class=1),
+    "simulated, rare class": partial(_simulated, 4000, 10, 5, 3, weights=[0.9, 0.09]),
+    "simulated, checkerboard": _checkerboard,
+    "simulated, awkward columns": _awkward,
+    "simulated, large": partial(_simulated, 14_000, 24, 10, 5, n_clusters_per_class=3),
+    "shuttle": partial(_shared, "large/shuttle.csv.gz"),
+    "sensorless, 3 features": partial(_shared, "large/sensorless_3features_full.csv.gz", 16_000),
+    "kdd, 40,000 rows": partial(_shared, "large/kddcup99_10pct.csv.gz", 40_000),
+}
+
+
+def _row(name: str) -> tuple[object, ...]:
+    X, y = SETS[name]()
+    right, seconds, flash, methods, tested = np.zeros(2), np.zeros(2), [], set(), 0
+    for train, test in make_folds(y, None, 4, seed=0):
+        model, ours = timed(edgesvm.train, X[train], y[train], reject=0)
+        with warnings.catch_warnings(action="ignore"):  # about classes with fewer rows than folds
+            (offset, scale, svc), theirs = timed(fit_reference, X[train], y[train])
+        right += [
+            np.sum(model.predict(X[test]) == y[test]),
+            np.sum(svc.predict((X[test] - offset) / scale) == y[test]),
+        ]
+        seconds += ours, theirs
+        flash.append(model.footprint().flash)
+        methods.add(model.record["method"])
+        if (tested := tested + len(test)) >= _TESTED_ROWS:
+            break
+    accuracy, reference = right / tested
+    error = np.sqrt(reference * (1 - reference) / tested)
+    verdict = "yes" if reference - accuracy <= max(0.005, error) else "NO"
+    figures = (f"{100 * value:.1f}" for value in (accuracy, reference, error))
+    times = (f"{value / len(flash):.1f}" for value in seconds)
+    return (
+        name,
+        len(train),
+        X.shape[1],
+        *figures,
+        verdict,
+        " ".join(sorted(methods)),
+        round(np.mean(flash)),
+        *times,
+    )
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(SETS)))
+def main(names: tuple[str, ...]) -> None:
+    rows = []
+    for name in names or SETS:
+        rows.append(_row(name))
+        click.echo(" ".join(map(str, rows[-1])), err=True)
+    headers = (
+        "Data",
+        "Rows",
+        "Features",
+        "edgesvm %",
+        "Reference %",
+        "Standard error",
+        "Keeps up",
+        "Chose",
+        "Flash",
+        "edgesvm, s",
+        "Reference, s",
+    )
+    show("Keeping up is being within 0.5 point, or one standard error, on held-out rows", headers, rows)
+
+
+if __name__ == "__main__":
+    main()

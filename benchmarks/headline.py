@@ -1,0 +1,152 @@
+"""The default model beside its peers, on the three tables: `python -m benchmarks.headline`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.stats import gmean
+
+import edgesvm
+from benchmarks import peers
+from benchmarks.datasets import TABLES, load_table
+from benchmarks.output import show, timed
+from edgesvm.errors import ToolchainError
+from edgesvm.profiling import label_program
+from edgesvm.targets.program import Program
+from edgesvm.targets.run import measure, run
+
+_SEEDS = (0, 1, 2)
+_ROWS = {
+    "light": 200,
+    "heavy": 5,
+}  # an SVM takes millions of instructions a row, and nearly the same for each
+_STYLES = {
+    "edgesvm": ("#c0392b", "*", 190),
+    "float SVC": ("#222222", "s", 40),
+    "emlearn trees": ("#2471a3", "o", 28),
+    "emlearn networks": ("#229954", "^", 40),
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    family: str
+    accuracy: float
+    flash: float
+    m4: float
+    m0: float
+    seconds: float = np.nan
+
+    def cells(self) -> list[str]:
+        figures = (
+            "" if np.isnan(value) else f"{value:,.0f}"
+            for value in (self.flash, self.m4, self.m0, self.seconds)
+        )
+        return [self.name, f"{self.accuracy:.2f}", *figures]
+
+
+def measured(
+    name: str, family: str, program: Program, X: np.ndarray, y: np.ndarray, seconds: float = np.nan
+) -> Entry:
+    """Accuracy is that of the compiled C, on every test row."""
+    rows = X.astype(np.float32)
+    accuracy = 100 * np.mean(run(program, rows)[:, 0] == y)
+    rows = rows[:: len(rows) // _ROWS["heavy" if family in ("float SVC", "emlearn networks") else "light"]]
+    m4 = measure(program, rows, "cortex-m4")
+    try:
+        m0 = measure(program, rows, "cortex-m0plus").instructions
+    except ToolchainError:  # past the emulator's limit of 200 million instructions
+        m0 = np.nan
+    return Entry(name, family, float(accuracy), m4.flash, m4.instructions, m0, seconds)
+
+
+def entries(table: str, transpilers: bool) -> Iterator[Entry]:
+    """edgesvm, the reference SVC, then the other peers."""
+    X, y, X_test, labels = load_table(table)
+    y_test = np.searchsorted(np.unique(y), labels)
+    runs = []
+    for seed in _SEEDS:
+        model, seconds = timed(edgesvm.train, X, y, reject=0, seed=seed)
+        runs.append(measured("", "", label_program(model), X_test, y_test, seconds))
+    means = np.mean([[r.accuracy, r.flash, r.m4, r.m0, r.seconds] for r in runs], axis=0)
+    yield Entry("edgesvm, mean of seeds: " + ", ".join(f"{r.accuracy:.1f}" for r in runs), "edgesvm", *means)
+
+    reference, seconds = timed(peers.fit_reference, X, y)
+    yield measured(
+        "reference SVC", "float SVC", peers.float_loop(*reference).program, X_test, y_test, seconds
+    )
+    others = [("float SVC", peers.cmsis_svm(*reference))]
+    if transpilers:
+        others += [("float SVC", make(*reference)) for make in (peers.micromlgen_svm, peers.m2cgen_svm)]
+    for int16 in (False, True):
+        others += [("emlearn trees", peers.emlearn_tree(X, y, leaves, int16=int16)) for leaves in (128, None)]
+        others += [
+            ("emlearn trees", peers.emlearn_forest(X, y, *size, int16=int16)) for size in peers.FOREST_SIZES
+        ]
+    others += [("emlearn networks", peers.emlearn_network(X, y, hidden)) for hidden in ((16,), (64, 32))]
+    for family, peer in others:
+        yield measured(peer.name, family, peer.program, X_test, y_test)
+
+
+def draw(results: dict[str, list[Entry]], path: Path) -> None:
+    figure = Figure(figsize=(3.6 * len(results), 5.6), layout="constrained")
+    axes = figure.subplots(2, len(results), sharey="col", squeeze=False)
+    for column, (table, found) in enumerate(results.items()):
+        for axis, (cost, title) in zip(
+            axes[:, column], (("flash", "flash, bytes"), ("m4", "instructions")), strict=True
+        ):
+            for family, (colour, marker, size) in _STYLES.items():
+                points = [(getattr(entry, cost), entry.accuracy) for entry in found if entry.family == family]
+                axis.scatter(*zip(*points, strict=True), c=colour, marker=marker, s=size, label=family)
+            axis.set(
+                xscale="log", xlabel=f"Cortex-M4F {title}", ylabel="accuracy, %" if column == 0 else None
+            )
+            axis.grid(alpha=0.25)
+        axes[0, column].set_title(table)
+    figure.legend(
+        *axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=len(_STYLES), frameon=False
+    )
+    figure.savefig(path, dpi=90)
+
+
+@click.command()
+@click.argument("tables", nargs=-1, type=click.Choice(TABLES))
+@click.option("--chart", type=click.Path(path_type=Path), default="docs/headline.png", show_default=True)
+@click.option(
+    "--transpilers/--no-transpilers", default=True, help="micromlgen and m2cgen, which take many minutes."
+)
+def main(tables: tuple[str, ...], chart: Path, transpilers: bool) -> None:
+    results = {}
+    for table in tables or TABLES:
+        results[table] = list(entries(table, transpilers))
+        headers = (
+            "Model",
+            "Accuracy %",
+            "Flash, M4F",
+            "Instructions, M4F",
+            "Instructions, M0+",
+            "Training, s",
+        )
+        show(table, headers, [entry.cells() for entry in results[table]])
+    ratios = [
+        [getattr(svc, cost) / getattr(ours, cost) for cost in ("flash", "m4", "m0")]
+        for ours, svc, *_ in results.values()
+    ]
+    rows = [
+        (name, *map(round, row))
+        for name, row in zip([*results, "geometric mean"], [*ratios, gmean(ratios)], strict=True)
+    ]
+    show(
+        "The reference SVC's cost over edgesvm's",
+        ("Data", "Flash", "Instructions, M4F", "Instructions, M0+"),
+        rows,
+    )
+    draw(results, chart)
+
+
+if __name__ == "__main__":
+    main()
