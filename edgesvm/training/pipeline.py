@@ -17,7 +17,7 @@ from edgesvm.training.record import frontier_points, model_of
 from edgesvm.training.search import Search
 from edgesvm.training.sizes import Sizer
 from edgesvm.training.task import Recipe, Task
-from edgesvm.training.trials import Trials
+from edgesvm.training.trials import LARGE_TABLE_ROWS, Trials
 from edgesvm.training.tuning import tune
 from edgesvm.training.workers import Workers
 
@@ -133,7 +133,8 @@ def _first_that_serves(
 def _with_full_effort(recipe: Recipe, task: Task) -> Recipe:
     if recipe.method != "compact" or "steps" in recipe.params:
         return recipe
-    return recipe.but(steps=2 * usual_steps(len(task.y), recipe.params["n_vectors"]))
+    effort = 3 if len(task.y) < LARGE_TABLE_ROWS else 2
+    return recipe.but(steps=effort * usual_steps(len(task.y), recipe.params["n_vectors"]))
 
 
 def _budget_error(smallest: Finished, options: Options) -> BudgetError:

@@ -51,11 +51,12 @@ class Search:
         """The candidates that no smaller one matches, smallest first."""
         front: list[Trial] = []
         for trial in sorted(
-            filter(self.sizer.usable, self.candidates), key=lambda t: self.sizer.footprint(t).flash
+            self.candidates, key=lambda t: self.sizer.footprint(t, measured_widths=False).flash
         ):
-            if not front or trial.plain_accuracy > front[-1].plain_accuracy:
+            if self.sizer.usable(trial) and (not front or trial.plain_accuracy > front[-1].plain_accuracy):
                 front.append(trial)
-        return front
+        flash = [self.sizer.footprint(trial).flash for trial in front]
+        return [trial for at, trial in enumerate(front) if flash[at] < min(flash[at + 1 :], default=1 << 40)]
 
     def _tried(self, method: str) -> list[Trial]:
         return [trial for trial in self.trials.completed(method) if not trial.recipe.stand_in]

@@ -7,6 +7,8 @@ import numpy as np
 
 from edgesvm.codegen.cost import Footprint
 from edgesvm.errors import QuantisationError
+from edgesvm.fixed.curves import Detail
+from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.widths import choose_precision
 from edgesvm.options import Options
 from edgesvm.training.assembly import assemble, probes_of
@@ -16,7 +18,8 @@ from edgesvm.training.trials import Trial, Trials
 
 Ladders = Mapping[str, tuple[int, ...]]
 
-_PROBED_ROWS = 2400
+_PROBED_ROWS = 1200  # of each of two splits
+_USUAL_WIDTHS = Precision(vector_bits=8, detail=Detail.STEPPED)
 _UNUSABLE = Footprint(1 << 40, 1 << 40, 1 << 40)
 
 
@@ -26,32 +29,32 @@ class Sizer:
     def __init__(self, trials: Trials, options: Options, fills: np.ndarray) -> None:
         self.trials, self.budget = trials, options.budget
         self._plan, self._fills = SMALLEST_PLAN if options.reject else None, fills
-        self._footprints: dict[Trial, Footprint] = {}
+        self._footprints: dict[tuple[Trial, bool], Footprint] = {}
 
-    def footprint(self, trial: Trial) -> Footprint:
-        """Of the trial's first machine at the widths that it needs, with the least gate if it is to have one."""
-        if trial not in self._footprints:
-            task, splits = self.trials.task, self.trials.splits
-            probes = probes_of(task, splits, trial.machines)[:2]
+    def footprint(self, trial: Trial, measured_widths: bool = True) -> Footprint:
+        """Of the trial's first machine, with the least gate if it is to have one."""
+        if (trial, measured_widths) not in self._footprints:
+            task, splits, precision = self.trials.task, self.trials.splits, _USUAL_WIDTHS
             try:
-                precision = choose_precision(
-                    [probe.thinned(_PROBED_ROWS // len(probes)) for probe in probes]
-                )[0]
+                if measured_widths:
+                    probes = probes_of(task, splits[:2], trial.machines[:2])
+                    precision = choose_precision([probe.thinned(_PROBED_ROWS) for probe in probes])[0]
                 built = assemble(task, splits[0], trial.machines[0], precision, self._plan, self._fills)
-                self._footprints[trial] = built.cost(task, self.budget.mcu)
+                self._footprints[trial, measured_widths] = built.cost(task, self.budget.mcu)
             except QuantisationError:
-                self._footprints[trial] = _UNUSABLE
-        return self._footprints[trial]
+                self._footprints[trial, measured_widths] = _UNUSABLE
+        return self._footprints[trial, measured_widths]
 
     def usable(self, trial: Trial) -> bool:
-        return self.footprint(trial) is not _UNUSABLE
+        return self.footprint(trial, measured_widths=False) is not _UNUSABLE
 
     def fits(self, trial: Trial) -> bool:
-        return self.usable(trial) and self.budget.strain(self.footprint(trial)) <= 1
+        return not self.budget.limits or self.budget.strain(self.footprint(trial)) <= 1
 
     def size(self, trial: Trial) -> float:
         """Flash and instructions count alike, unless one of them breaks the budget."""
-        cost = self.footprint(trial)
+        # Which widths pass varies by luck among similar sizes, and only a budget needs to know.
+        cost = self.footprint(trial, measured_widths=bool(self.budget.limits))
         return math.sqrt(cost.flash * cost.instructions) * max(self.budget.strain(cost), 1) ** 4
 
     def shrink(self, best: Trial, ladders: Ladders, floor: float) -> None:

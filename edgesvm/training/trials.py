@@ -14,7 +14,7 @@ from edgesvm.training.workers import Workers
 
 _FOLDS = 4
 _MOST_GROUP_FOLDS = 5
-_LARGE_TABLE_ROWS = 10_000
+LARGE_TABLE_ROWS = 10_000
 _TESTED_ROWS_OF_LARGE_TABLE = 5000
 _SMALL_TABLE_ROWS = 2500
 _SOFT_EDGE = 0.05  # of the median margin
@@ -45,7 +45,7 @@ class Trials:
 
     def __init__(self, task: Task, workers: Workers) -> None:
         self.task, self.workers = task, workers
-        tested = len(task.y) if len(task.y) < _LARGE_TABLE_ROWS else _TESTED_ROWS_OF_LARGE_TABLE
+        tested = len(task.y) if len(task.y) < LARGE_TABLE_ROWS else _TESTED_ROWS_OF_LARGE_TABLE
         folds = task.folds(_FOLDS if task.groups is None else _MOST_GROUP_FOLDS, tested)
         if (
             task.groups is None and len(task.y) < _SMALL_TABLE_ROWS
