@@ -2,7 +2,7 @@
 
     python -m benchmarks.calibrate_costs
 
-It builds and runs every shape on every core, which takes about ten minutes, and rewrites
+It builds and runs every shape on every core, which takes about a quarter of an hour, and rewrites
 edgesvm/codegen/cost_rates.json.
 """
 
@@ -15,18 +15,21 @@ from scipy.optimize import linprog, nnls
 from tabulate import tabulate
 from tqdm import tqdm
 
-from benchmarks.shapes import is_compact, measured, shaped_model, takes_integers
+from benchmarks.shapes import CROWDED_SEEDS, LONG_SEEDS, is_compact, measured, shaped_model, takes_integers
 from edgesvm.codegen import cost
 from edgesvm.codegen.demands import Demands
 from edgesvm.files import write_atomically
 from edgesvm.model import Model
 from edgesvm.targets.cores import CORES
 
-# Budgets are tight on the two cores that most users ask for. The others have fewer shapes and twice the room.
-TIGHT_CORES = ("cortex-m4", "cortex-m0plus")
-SEEDS = {core: range(400 if core in TIGHT_CORES else 200) for core in CORES}
+# How many times the headroom each core gets. Budgets are tight on the two that most users ask for, which
+# are fitted to twice the shapes. GCC's frames vary most on Helium and RISC-V.
+ROOM = dict.fromkeys(CORES, 2) | {"cortex-m4": 1, "cortex-m0plus": 1, "rv32imc": 3, "cortex-m55": 4}
+SEEDS = {
+    core: [*range(400 if room == 1 else 200), *LONG_SEEDS, *CROWDED_SEEDS] for core, room in ROOM.items()
+}
 # Room for shapes that the fit has not seen: a share of what is not known exactly, and a constant.
-HEADROOM = {"flash": (0.04, 16), "ram": (0.0, 16), "instructions": (0.035, 10)}
+HEADROOM = {"flash": (0.04, 16), "ram": (0.0, 16), "instructions": (0.03, 10)}
 _OTHER_SHARE = 0.08  # more for shapes that are not compact, which vary more
 _COMPACT_WEIGHT = 4
 _LEAST_SHARE = 0.9
@@ -48,7 +51,6 @@ def rates_from_above(counts: np.ndarray, amounts: np.ndarray, weights: np.ndarra
 def fit(core: str, models: Mapping[int, Model], runs: Runs) -> dict[str, dict[str, float]]:
     demands = [Demands(models[seed].machine, core, takes_integers(seed)).by_measure() for seed in runs]
     compact, rates = [is_compact(seed) for seed in runs], {}
-    room = 1 if core in TIGHT_CORES else 2
     for measure, (share, constant) in HEADROOM.items():
         names = sorted({name for demand in demands for name in demand[measure][1]})
         counts = np.array([[demand[measure][1].get(name, 0) for name in names] for demand in demands], float)
@@ -56,8 +58,8 @@ def fit(core: str, models: Mapping[int, Model], runs: Runs) -> dict[str, dict[st
         unknown = totals - [demand[measure][0] for demand in demands]
         weights = np.where(compact, _COMPACT_WEIGHT, 1) / np.maximum(unknown, 200)
         amounts = unknown * np.where(compact, 1, 1 + _OTHER_SHARE)
-        fitted = rates_from_above(counts, amounts, weights) * (1 + room * share)
-        fitted[names.index("entry")] += room * constant
+        fitted = rates_from_above(counts, amounts, weights) * (1 + ROOM[core] * share)
+        fitted[names.index("entry")] += ROOM[core] * constant
         rates[measure] = dict(zip(names, (np.ceil(100 * fitted) / 100).tolist(), strict=True))
     return rates
 
@@ -79,7 +81,7 @@ def write_rates(models: Mapping[int, Model], runs: Mapping[str, Runs]) -> None:
 
 
 def main() -> None:
-    shapes = {seed: shaped_model(seed) for seed in SEEDS[TIGHT_CORES[0]]}
+    shapes = {seed: shaped_model(seed) for seed in max(SEEDS.values(), key=len)}
     runs = {
         core: {seed: measured(*shapes[seed], core, takes_integers(seed)) for seed in tqdm(seeds, desc=core)}
         for core, seeds in SEEDS.items()

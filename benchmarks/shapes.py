@@ -13,6 +13,9 @@ from edgesvm.profiling import label_program
 from edgesvm.targets.run import measure
 from tests.machines import COMPACT, random_model
 
+# Shapes with very long rows or very many vectors pin the rates that large models depend on.
+LONG_SEEDS, CROWDED_SEEDS = range(500, 520), range(520, 536)
+
 
 def is_compact(seed: int) -> bool:
     return seed % 2 == 0
@@ -52,6 +55,11 @@ def shaped_model(seed: int) -> tuple[Model, np.ndarray]:
         shape |= {"rule": one_of("votes", "hinge", "largest"), "owned": one_of(False, False, True)}
         shape |= {"neighbours": one_of(0, 0, 0, between(1, 9)), "gate": one_of(None, "spheres", "scores")}
         shape |= {"precision": Precision(one_of(8, 16), one_of(8, 16), 16, one_of(*Detail))}
+    if seed in LONG_SEEDS:
+        shape |= {"features": 400, "read": between(150, 400), "vectors": between(classes, 30)}
+        shape |= {} if is_compact(seed) else {"dimensions": None, "kernel": "rbf"}
+    if seed in CROWDED_SEEDS:
+        shape |= {"features": 8, "read": between(2, 8), "vectors": between(300, 500)}
     return random_model(seed, **shape)
 
 

@@ -1,6 +1,6 @@
 """What a model's linked code costs on a core, without compiling it.
 
-Every figure is an upper bound for GCC at -O2, on inputs within their range. The rates in cost_rates.json
+Every figure is a budget for GCC at -O2, on inputs within their range. The rates in cost_rates.json
 are fitted from above to real builds by `python -m benchmarks.calibrate_costs`.
 """
 
