@@ -71,8 +71,12 @@ def debounced(model, labels, normal):
     ]
 
 
-def uno_memory(output):
-    return tuple(int(re.search(pattern, output)[1]) for pattern in (r"Sketch uses (\d+)", r"stack: (\d+)"))
+def uno_memory(clone, output):
+    """Flash and RAM as measured. The RAM must be within what the library's own sketch allows for."""
+    flash, ram = (int(re.search(pattern, output)[1]) for pattern in (r"Sketch uses (\d+)", r"stack: (\d+)"))
+    sketch = clone / "arduino_uno/build/libraries/motor/examples/Classify/Classify.ino"
+    assert ram <= int(re.search(r"needs up to (\d+) bytes", sketch.read_text())[1])
+    return flash, ram
 
 
 @pytest.fixture(scope="module")
@@ -171,7 +175,7 @@ def test_uno_diagnoses_short_windows(clone, own, need):
     need(*UNO)
     output = run(clone / "arduino_uno", "make", "run", *own[2])
     assert check_results(output, own[1])[0] == list(range(18))
-    assert 2 * 128 * 2 < uno_memory(output)[1] < 2048
+    assert 2 * 128 * 2 < uno_memory(clone, output)[1] < 2048
 
 
 def test_default_sensorless_model_fits_the_uno_and_matches(clone, shared, need, tmp_path):
@@ -184,7 +188,7 @@ def test_default_sensorless_model_fits_the_uno_and_matches(clone, shared, need, 
     verdicts = edgesvm.load(tmp_path / "motor.esvm").classify(rows)
     assert check_results(output, verdicts)[0] == list(range(80))
     assert len(set(verdicts.label)) > 8
-    flash, ram = uno_memory(output)
+    flash, ram = uno_memory(clone, output)
     assert flash <= 32 * 1024 - 512
     assert 4 * 48 < ram < 2048
 

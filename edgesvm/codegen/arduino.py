@@ -28,7 +28,7 @@ _TAKEN_NAMES = frozenset(
     | {"assert", "ctype", "errno", "features", "float", "inttypes", "limits", "math", "signal", "string"}
     | {"stdarg", "stdbool", "stddef", "stdint", "stdio", "stdlib", "time"}
 )
-_CORE_RAM = 256  # the AVR core's serial buffers, and the stack of its interrupts
+_CORE_RAM = 288  # the AVR core's serial buffers, and the stack of its interrupts
 
 
 def write_library(model: "Model", path: Path, name: str | None, self_test: bool) -> None:
@@ -152,9 +152,7 @@ def _edited_files(folder: Path, prefix: str, earlier: Files) -> set[str]:
             raise DataError(
                 f"A library is a folder or a .zip file, and {folder} is neither. Name one of those."
             )
-        if any(path.is_file() for path in folder.glob("[!.]*/**/*")) or any(
-            map(Path.is_file, folder.glob("[!.]*"))
-        ):
+        if any(path.is_file() for visible in ("[!.]*", "[!.]*/**/*") for path in folder.glob(visible)):
             raise DataError(
                 f"{folder} holds files, and is not the library {prefix!r} from an earlier export. "
                 "Name a new folder."

@@ -1,7 +1,7 @@
 # make run [MODEL=my.esvm DATA=rows.csv] [ROWS=32]
-BUILD ?= build
-ROWS ?= 32
-SKETCH ?= Replay/Replay.ino
+BUILD := build
+ROWS := 32
+SKETCH := Replay/Replay.ino
 
 .DEFAULT_GOAL := firmware
 include ../simulated.mk

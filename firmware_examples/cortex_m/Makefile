@@ -1,9 +1,9 @@
 # make run [BOARD=microbit|mps2-an386|mps3-an547] [MODEL=my.esvm DATA=recordings] [NORMAL=0] [RATE=8000]
-BOARD ?= mps2-an386
-BUILD ?= build
-WINDOWS ?= 32
+BOARD := mps2-an386
+BUILD := build
+WINDOWS := 32
 # QEMU takes 2**SLOWNESS ns for an instruction: 6 is about 16 million a second.
-SLOWNESS ?= 6
+SLOWNESS := 6
 
 .DEFAULT_GOAL := firmware
 include ../simulated.mk

@@ -3,10 +3,13 @@
 #include <motor.h>
 #include <replay.h>
 
+/* These lie on the stack, which the compiler's memory report leaves out. The rest needs about 650 bytes. */
 #ifdef MOTOR_WINDOW
-static_assert(sizeof replay[0] + 1L * sizeof(motor_workspace_t) <= 1536,
-              "An Uno has no RAM for this window. Train with a shorter one, or with fewer channels.");
+static const long BUFFER_BYTES = 4L * MOTOR_N_FEATURES + sizeof replay[0] + sizeof(motor_workspace_t);
+#else
+static const long BUFFER_BYTES = 4L * MOTOR_N_FEATURES;
 #endif
+static_assert(BUFFER_BYTES <= 1400, "An Uno has no RAM for this. Use a shorter window, or fewer channels or columns.");
 
 extern uint8_t __heap_start;
 static const uint8_t PAINT = 0xA5;
