@@ -17,6 +17,7 @@ from platformio.package.manifest.schema import ManifestSchema
 import edgesvm
 from edgesvm.cli import main
 from edgesvm.codegen import arduino
+from edgesvm.data.rates import UNKNOWN_RATE
 from edgesvm.data.simulate import simulate
 from edgesvm.errors import DataError
 
@@ -100,6 +101,12 @@ def test_recording_sketch_finds_the_unconnected_sensor_stuck(recording, run_exam
 def test_sketch_says_when_the_adc_cannot_keep_up(recording, run_example):
     fast = replace(recording, signal=replace(recording.signal, rate=20_000))
     assert run_example(fast, 1, self_test=False) == ["read_sample() is too slow for the sampling rate"]
+
+
+def test_sketch_asks_for_a_rate_that_the_model_does_not_know(recording, tmp_path):
+    for rate, asks in ((UNKNOWN_RATE, True), (2000, False)):
+        replace(recording, signal=replace(recording.signal, rate=rate)).export(tmp_path, "arduino", "motor")
+        assert ("#warning" in (tmp_path / SKETCH).read_text()) == asks
 
 
 def test_sketch_does_not_build_if_its_stack_would_overflow(recording, run_example):

@@ -66,10 +66,12 @@ def _library_files(model: "Model", prefix: str, self_test: bool) -> Files:
 
 def _avr_ram(model: "Model", self_test: bool) -> int:
     """A bound on the sketch's RAM. Most of it is stack, which the IDE's own report leaves out."""
-    signal, row = model.signal, 4 * model.machine.inputs.n_features
-    inputs = row if signal is None else 2 * signal.window * len(signal.channels)
     trace = 4 * sum(stage_lengths(model.machine).values()) if self_test else 0
-    return _CORE_RAM + inputs + trace + model.footprint("avr").ram
+    if model.signal is None:
+        buffers = 4 * model.machine.inputs.n_features + trace
+    else:  # the self-test is done with its window before it fills its trace
+        buffers = max(2 * model.signal.window * len(model.signal.channels), trace)
+    return _CORE_RAM + buffers + model.footprint("avr").ram
 
 
 def _row_context(model: "Model") -> dict[str, Any]:
@@ -85,10 +87,8 @@ def _row_context(model: "Model") -> dict[str, Any]:
 
 
 def known_rate(signal: Signal) -> float | None:
-    """The sampling rate, unless training was never told it."""
-    from edgesvm.data.rates import UNKNOWN_RATE
-
-    return None if signal.rate == UNKNOWN_RATE else signal.rate
+    """The sampling rate, or None if training was never told it and so took it for 1."""
+    return None if signal.rate == 1 else signal.rate
 
 
 def _header_path(prefix: str) -> str:
