@@ -1,0 +1,73 @@
+import io
+import json
+import os
+import zipfile
+
+import numpy as np
+import pytest
+from machines import random_model
+
+import edgesvm
+from edgesvm import archive
+from edgesvm.errors import ModelFileError
+
+
+@pytest.fixture
+def saved(tmp_path):
+    model, X = random_model(dimensions=4, neighbours=3, gate="spheres", gaps=True)
+    model.save(tmp_path / "m.esvm")
+    return model, X, tmp_path / "m.esvm"
+
+
+def test_a_model_comes_back_whole(saved):
+    model, X, path = saved
+    loaded = edgesvm.load(path)
+    assert loaded.header() == model.header()
+    assert (loaded.float_machine.scores(X) == model.float_machine.scores(X)).all()
+    loaded.save(path.with_name("again.esvm"))
+    assert path.with_name("again.esvm").read_bytes() == path.read_bytes()
+
+
+def test_it_holds_only_json_and_plain_arrays(saved):
+    with zipfile.ZipFile(saved[2]) as file:
+        document, *arrays = file.namelist()
+        assert json.loads(file.read(document))["format"] == archive.FORMAT_VERSION
+        assert {np.load(io.BytesIO(file.read(name)), allow_pickle=False).dtype.kind for name in arrays} == {
+            "i",
+            "f",
+        }
+
+
+def test_any_cut_or_changed_byte_is_caught(saved):
+    path = saved[2]
+    data = path.read_bytes()
+    for at in [*range(0, len(data), 53), len(data) - 1]:
+        for damaged in (data[:at], data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]):
+            path.write_bytes(damaged)
+            with pytest.raises(
+                ModelFileError, match="truncated or was altered|not an edgesvm model|more than 2 GB"
+            ):  # noqa: RUF043
+                edgesvm.load(path)
+
+
+def test_a_newer_file_asks_for_an_upgrade(saved, monkeypatch):
+    model, _, path = saved
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "FORMAT_VERSION", archive.FORMAT_VERSION + 1)
+        model.save(path)
+    with pytest.raises(ModelFileError, match="Upgrade edgesvm"):
+        edgesvm.load(path)
+
+
+def test_an_interrupt_leaves_the_earlier_file(saved, monkeypatch):
+    path = saved[2]
+    before = path.read_bytes()
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        random_model(seed=1)[0].save(path)
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from examples import QUICK, blobs
+
+import edgesvm
+from edgesvm.errors import DataError
+from edgesvm.fixed.reference import trace
+
+NAMES = np.array(["healthy", "worn", "loose", "bent"])
+
+
+@pytest.fixture(scope="module")
+def table():
+    X, y = blobs(400, classes=4, features=3)
+    return X, NAMES[y]
+
+
+@pytest.fixture(scope="module")
+def shipped(table, tmp_path_factory):
+    X, y = table
+    path = tmp_path_factory.mktemp("update") / "m.esvm"
+    edgesvm.train(X[y != "bent"], y[y != "bent"], method="wrap", jobs=1).save(path)
+    return edgesvm.load(path)
+
+
+def scores(model, X):
+    """Each class's integer score, as a fraction."""
+    return dict(
+        zip(model.classes, trace(model.machine, X.astype(np.float32))[-6].T / model.machine.one, strict=True)
+    )
+
+
+def test_a_new_class_leaves_the_other_spheres_and_indices_alone(table, shipped):
+    X, y = table
+    updated = edgesvm.update(shipped, add=(X[y == "bent"], y[y == "bent"]))
+    assert updated.classes.tolist() == [*shipped.classes, "bent"]
+    assert updated.record["changes"][0] == "Added the class 'bent'."
+    assert "3 spheres did not change." in updated.record["changes"]
+    np.testing.assert_allclose(
+        updated.float_machine.scores(X)[:, :3], shipped.float_machine.scores(X), atol=1e-12
+    )
+    for name, before in scores(shipped, X).items():
+        np.testing.assert_allclose(scores(updated, X)[name], before, atol=1e-4)
+    new, labels = blobs(2000, classes=4, features=3, seed=1)
+    assert edgesvm.evaluate(shipped, new, NAMES[labels]).unknown_recall > 0.7
+    result = edgesvm.evaluate(updated, new, NAMES[labels])
+    assert result.accuracy > 0.96
+    assert result.rejected < 0.06
+    edgesvm.verify(updated, X)
+
+
+def test_rows_and_classes_can_be_forgotten(table, shipped):
+    X, y = table
+    some = np.flatnonzero(y == "worn")[:20]
+    fewer = edgesvm.update(shipped, remove=(X[some], y[some]))
+    assert fewer.record["changes"][:2] == ["Refitted the sphere of 'worn'.", "Forgot 20 rows."]
+    assert len(fewer.state["rows"]) == 280
+    without = edgesvm.update(fewer, remove_classes=["Loose"])
+    assert without.classes.tolist() == ["healthy", "worn"]
+    assert np.mean(without.predict(X[y == "loose"]) == "unknown") > 0.9
+
+
+def test_only_wrap_holds_rows_and_its_header_does_not(table, shipped):
+    X, y = table
+    assert shipped.machine.n_vectors < len(shipped.state["rows"]) / 2
+    other = edgesvm.train(X, y, **QUICK)
+    assert not other.state
+    with pytest.raises(DataError, match="--method wrap"):
+        edgesvm.update(other, add=(X, y))
+
+
+@pytest.mark.parametrize("trained_rate", [0, 0.02])
+def test_the_threshold_of_any_model_moves_without_retraining(trained_rate):
+    model = edgesvm.train(*blobs(), reject=trained_rate, **QUICK)
+    noisier, later = (blobs(3000, spread=1.5, seed=seed) for seed in (1, 2))
+    moved = edgesvm.update(model, calibrate=noisier[0], reject=0.1)
+    assert edgesvm.evaluate(moved, *later).rejected == pytest.approx(0.1, abs=0.025)
+    assert np.mean(moved.classify(later[0]).nearest == model.classify(later[0]).nearest) > 0.995
+    assert edgesvm.evaluate(edgesvm.update(moved, reject=0), *later).rejected == 0
