@@ -7,6 +7,7 @@ from edgesvm.machine import Inputs
 
 _BULK_QUANTILE = 0.1
 _FENCE_WIDTHS = 3
+_SPARSE_DEVIATION = 0.4  # of the usual departure
 _HEADROOM = 1.5
 _LEAST_REACH_IN_DEVIATIONS = 6
 
@@ -32,6 +33,11 @@ def fit_scaler(X: np.ndarray, y: np.ndarray) -> Inputs:
     inliers = excess <= _FENCE_WIDTHS * width
 
     mean, deviation = values.mean(axis=0, where=inliers), values.std(axis=0, where=inliers)
+    # A column that mostly holds one value has a tiny deviation, by which its rare others would be blown up.
+    departures = np.abs(values - np.median(values, axis=0))
+    for sparse in np.flatnonzero(np.median(departures, axis=0) == 0):
+        usual = np.median(departures[:, sparse][inliers[:, sparse] & (departures[:, sparse] > 0)])
+        deviation[sparse] = max(deviation[sparse], _SPARSE_DEVIATION * usual)
     furthest = np.abs(values - mean).max(axis=0, where=inliers, initial=0)
     reach = np.maximum(
         furthest * np.where(inliers.all(axis=0), _HEADROOM, 1), _LEAST_REACH_IN_DEVIATIONS * deviation
