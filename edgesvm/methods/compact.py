@@ -6,14 +6,15 @@ import numpy as np
 
 from edgesvm.machine import Inputs, Machine
 from edgesvm.methods.base import MachineClassifier
+from edgesvm.methods.clustering import class_means, clusters, whitening
 from edgesvm.methods.compact_solver import KERNEL, Parameters, solve
-from edgesvm.methods.compact_start import class_means, clusters, main_directions, share_out, whitening
 from edgesvm.methods.requirements import CLASS_WEIGHT, FLAG, Requirement, number, one_of, whole
 from edgesvm.methods.sampling import stratified_sample
 from edgesvm.methods.selection import selection_importances
 
 _START_ROWS = 4000
 _RIDGES = {True: 1e-3, False: 30.0}
+_BETWEEN_CLASS_EMPHASIS = 3
 _START_COEFFICIENT = 1.5
 _START_EXPONENT = 0.35  # a typical row starts with a kernel value of exp(-this) for its nearest vector
 
@@ -94,9 +95,9 @@ class CompactSVC(MachineClassifier):
 
     def _start(self, X: np.ndarray, y: np.ndarray, seed: int) -> tuple[Parameters, np.ndarray, float]:
         """Parameters to start from, each vector's class, and how far rows lie from theirs along one axis."""
-        directions = main_directions(X, y, self.n_dimensions)
+        directions = _main_directions(X, y, self.n_dimensions)
         centres, residuals = [], []
-        for label, count in enumerate(share_out(self.n_vectors, np.bincount(y))):
+        for label, count in enumerate(_share_out(self.n_vectors, np.bincount(y))):
             rows = X[y == label]
             members = clusters(rows @ directions, count, seed)[1]
             centres.append(class_means(rows, members))
@@ -122,3 +123,18 @@ class CompactSVC(MachineClassifier):
 def usual_steps(n_rows: int, n_vectors: int) -> int:
     """More rows and more vectors take longer to settle, up to a point."""
     return int(np.clip(45 * n_rows**0.4 * max(n_vectors / 48, 1) ** 0.25, 300, 5000))
+
+
+def _main_directions(X: np.ndarray, y: np.ndarray, dimensions: int) -> np.ndarray:
+    """(features, dimensions): the principal axes, with differences between classes counted extra."""
+    centred = X - X.mean(axis=0)
+    means = class_means(centred, y)
+    scatter = centred.T @ centred / len(X) + _BETWEEN_CLASS_EMPHASIS * means.T @ means / len(means)
+    return np.linalg.eigh(scatter)[1][:, ::-1][:, :dimensions]
+
+
+def _share_out(total: int, class_sizes: np.ndarray) -> np.ndarray:
+    """How many of `total` vectors each class gets: at least one, more for larger classes, never above its rows."""
+    shares = np.cumsum(np.sqrt(class_sizes)) / np.sqrt(class_sizes).sum()
+    spare = np.diff(np.round(shares * max(total - len(class_sizes), 0)), prepend=0).astype(int)
+    return np.minimum(1 + spare, class_sizes)

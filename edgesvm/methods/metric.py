@@ -5,12 +5,16 @@ from scipy.spatial.distance import pdist
 from sklearn.ensemble import ExtraTreesClassifier
 
 from edgesvm.decision import row_blocks
+from edgesvm.methods.clustering import class_means, clusters
 
 _TREES = 100
 # Splits of a handful of rows are mostly luck, and would lend importance to noise.
 _LEAF_ROWS = 5
 # A feature that tells no known classes apart may still be where a new fault shows.
-_LEAST_WEIGHT = 0.01
+_LEAST_IMPORTANCE = 0.01
+_OPERATING_POINTS = 12
+_ROWS_PER_POINT = 8
+_LEAST_LOCAL_SPREAD = 0.1
 _SPREAD_ROWS = 300
 
 
@@ -28,16 +32,29 @@ def distance_to_nearest(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.concatenate([squared_distances(points[block], rows).min(axis=1) for block in blocks])
 
 
-def importance_weights(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
-    """(features,) extra-trees importances over the largest; all 1 when there is nothing to tell apart."""
+def feature_weights(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+    """(features,), the largest 1: the root of extra-trees importance, over the feature's local spread.
+
+    A feature that holds steady at each operating point shows a small new fault, however far it moves between them.
+    """
     forest = ExtraTreesClassifier(
         _TREES, min_samples_leaf=_LEAF_ROWS, class_weight="balanced", random_state=seed
     )
-    with np.errstate(invalid="ignore"):
-        importances = forest.fit(X, y).feature_importances_
-    if not importances.max() > 0:  # NaN when no split gains anything
+    importances = forest.fit(X, y).feature_importances_
+    if not importances.any():
         return np.ones(X.shape[1])
-    return np.maximum(importances / importances.max(), _LEAST_WEIGHT)
+    importances = np.maximum(importances / importances.max(), _LEAST_IMPORTANCE)
+    residuals = []
+    for rows in (X[y == label] for label in np.unique(y)):
+        count = min(_OPERATING_POINTS, len(rows) // _ROWS_PER_POINT + 1)
+        members = clusters(rows * importances, count, seed)[1]
+        residuals.append(rows - class_means(rows, members)[members])
+    overall = X.std(axis=0)
+    local = np.divide(
+        np.concatenate(residuals).std(axis=0), overall, out=np.ones_like(overall), where=overall > 0
+    )
+    weights = np.sqrt(importances) / np.maximum(local, _LEAST_LOCAL_SPREAD)
+    return weights / weights.max()
 
 
 def class_spread(X: np.ndarray, y: np.ndarray) -> float:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from edgesvm.machine import Inputs, Machine
 from edgesvm.methods.base import MachineClassifier
 from edgesvm.methods.folds import make_folds
-from edgesvm.methods.metric import class_spread, distance_to_nearest, importance_weights
+from edgesvm.methods.metric import class_spread, distance_to_nearest, feature_weights
 from edgesvm.methods.requirements import FLAG, FRACTION, GAMMA, POSITIVE, Requirement, one_of, whole
 from edgesvm.methods.sphere import Sphere, fit_sphere, machine_from_spheres
 from edgesvm.methods.wrapping_set import wrapping_set
@@ -93,9 +93,7 @@ class SphereClassifier(MachineClassifier):
         sample = self._sample()
         self.feature_weights_ = np.ones(X.shape[1])
         if self.weigh_features and len(self.classes_) > 1:
-            self.feature_weights_ = importance_weights(
-                self.rows_[sample], self.row_classes_[sample], self.seed_
-            )
+            self.feature_weights_ = feature_weights(self.rows_[sample], self.row_classes_[sample], self.seed_)
         if not isinstance(self.gamma, str) or self.gamma_multiple != "auto":
             return {}
         return {"gamma_multiple": self._search(None if groups is None else groups[order[sample]])}
@@ -113,7 +111,7 @@ class SphereClassifier(MachineClassifier):
                 machine = machine_from_spheres(spheres, Inputs.identity(points.shape[1]), gamma)
                 right[at] += np.sum(machine.predict(points[test]) == y[test])
             tested += len(test)
-        return _MULTIPLES[np.argmax(right >= right.max() - _ACCURACY_TIE * tested)]
+        return _MULTIPLES[np.flatnonzero(right >= right.max() - _ACCURACY_TIE * tested)[-1]]
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> Machine:
         if isinstance(self.gamma, str):

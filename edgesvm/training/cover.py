@@ -7,7 +7,7 @@ import numpy as np
 
 from edgesvm.fixed.gate import MOST_DIMENSIONS, Cover
 from edgesvm.machine import Inputs, Machine
-from edgesvm.methods.compact_start import clusters, whitening
+from edgesvm.methods.clustering import clusters, whitening
 from edgesvm.training.task import Split, Task
 
 Space = Literal["projection", "importance", "plain"]
@@ -15,6 +15,7 @@ Space = Literal["projection", "importance", "plain"]
 _ROWS_PER_CLASS = 800
 _LEAST_ROWS_PER_SPHERE = 3
 _KEPT_VARIANCE = 0.99
+_IMPORTANCE_POWER = 0.4
 _RIDGE = 0.1
 _SHRINKAGE_ROWS = 3
 _RADIUS_SPAN = 16  # of the largest squared radius over the typical one
@@ -93,7 +94,9 @@ def _base_space(machine: Machine, split: Split, space: Space) -> np.ndarray:
     if space == "projection" and machine.projection is not None:
         return machine.projection.T
     weights = np.zeros(machine.inputs.n_features)
-    weights[split.scaler.columns] = split.scaler.scale * (1 if space == "plain" else split.importances)
+    weights[split.scaler.columns] = split.scaler.scale * (
+        1 if space == "plain" else split.importances**_IMPORTANCE_POWER
+    )
     return np.diag(weights[machine.inputs.columns] / machine.inputs.scale)
 
 

@@ -1,4 +1,4 @@
-"""Where the compact machine's optimiser starts: a whitened space, its main directions, and clusters in it."""
+"""Clusters of rows, and spaces in which they are round."""
 
 import warnings
 
@@ -8,7 +8,6 @@ from sklearn.cluster import kmeans_plusplus
 
 # A direction in which no class varies would otherwise be stretched without bound.
 _LEAST_SHARE_OF_TOTAL = 1e-3
-_BETWEEN_CLASS_EMPHASIS = 3
 
 
 def class_means(X: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -22,21 +21,6 @@ def whitening(residuals: np.ndarray, X: np.ndarray, ridge: float) -> np.ndarray:
     variances = np.maximum(variances / len(X), 0)
     stretch = 1 / np.sqrt(variances + ridge * variances.mean() + 1e-300)
     return axes * stretch / np.sqrt(np.mean(variances * stretch**2) or stretch[0] ** 2)
-
-
-def main_directions(X: np.ndarray, y: np.ndarray, dimensions: int) -> np.ndarray:
-    """(features, dimensions): the principal axes, with differences between classes counted extra."""
-    centred = X - X.mean(axis=0)
-    means = class_means(centred, y)
-    scatter = centred.T @ centred / len(X) + _BETWEEN_CLASS_EMPHASIS * means.T @ means / len(means)
-    return np.linalg.eigh(scatter)[1][:, ::-1][:, :dimensions]
-
-
-def share_out(total: int, class_sizes: np.ndarray) -> np.ndarray:
-    """How many of `total` vectors each class gets: at least one, more for larger classes, never above its rows."""
-    shares = np.cumsum(np.sqrt(class_sizes)) / np.sqrt(class_sizes).sum()
-    spare = np.diff(np.round(shares * max(total - len(class_sizes), 0)), prepend=0).astype(int)
-    return np.minimum(1 + spare, class_sizes)
 
 
 def clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
