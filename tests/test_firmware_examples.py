@@ -213,7 +213,7 @@ def test_cmake_runs_two_models_and_exports_again_only_the_one_that_changed(clone
     assert (before.label < 0).all()
     assert "Wrote" not in build_and_check()[0]
 
-    edgesvm.train([simulate("outer_race", 8)], window=1024, rate=RATE, jobs=1).save(watch_file)
+    edgesvm.train([simulate("outer_race", 8)], window=1024, rate=RATE, n_features=16, jobs=1).save(watch_file)
     output, after = build_and_check()
     assert re.findall(r"Wrote \S*/(\w+\.h)", output) == ["watch.h"]
     assert (after.novelty != before.novelty).any()

@@ -21,7 +21,7 @@ add_custom_command(
 add_custom_command(
   OUTPUT "${SIMULATED}/watch.esvm"
   COMMAND "${EDGESVM}" train "${SIMULATED}/train/healthy" --one-class --window 1024 --jobs 1
-          -o "${SIMULATED}/watch.esvm"
+          --set n_features=16 -o "${SIMULATED}/watch.esvm"
   DEPENDS "${SIMULATED}/motor.esvm"
   VERBATIM)
 if(DATA STREQUAL "${SIMULATED}/test")
