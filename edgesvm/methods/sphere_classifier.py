@@ -22,8 +22,8 @@ class SphereClassifier(MachineClassifier):
     """Predicts the class whose sphere scores highest; a score is 1 on the surface and larger inside.
 
     gamma: a number, in the space of the weighted features; else `gamma_multiple` over the classes' spread.
-    gamma_multiple: "auto" cross-validates 1, 2, 4 and 8, and takes the smallest within 0.2 point.
-    weigh_features: multiply each feature by its importance for telling the classes apart.
+    gamma_multiple: "auto" cross-validates 1, 2, 4 and 8, and takes the largest within 0.2 point.
+    weigh_features: multiply each feature by its importance, and divide it by its local spread.
     nu: the worth of a wide margin beside a small radius.
     f_in, f_out: bounds on the shares of a class outside its sphere, and of negatives inside its margin.
     negatives: how many of the nearest rows of other classes a sphere keeps out.
