@@ -82,3 +82,10 @@ def test_every_count_has_a_rate_on_every_core():
 def test_an_unknown_core_is_named():
     with pytest.raises(DataError, match="cortex-m9"):
         footprint(random_model()[0].machine, None, "cortex-m9")
+
+
+@pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m4", "cortex-m55", "avr"])
+@pytest.mark.parametrize(("features", "seed"), [(22, 0), (45, 1), (64, 0)])
+def test_budgets_hold_for_the_wide_gate_of_a_monitor(need, core, features, seed):
+    model, X = random_model(seed, features=features, classes=1, kernel=None, gate="spheres", centres=12)
+    assert_covers(footprint(model.machine, None, core), measured(model, X, ready(need, core)))

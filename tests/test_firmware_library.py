@@ -17,8 +17,8 @@ from platformio.package.manifest.schema import ManifestSchema
 import edgesvm
 from edgesvm.cli import main
 from edgesvm.codegen import arduino
-from edgesvm.data.rates import UNKNOWN_RATE
 from edgesvm.data.simulate import simulate
+from edgesvm.dsp.signal import UNKNOWN_RATE
 from edgesvm.errors import DataError
 
 UNO = Path(__file__).resolve().parents[1] / "firmware_examples" / "arduino_uno"

@@ -11,7 +11,6 @@ import numpy as np
 
 from edgesvm.codegen.header import prefix_from
 from edgesvm.codegen.render import render
-from edgesvm.dsp.signal import Signal
 from edgesvm.errors import DataError
 from edgesvm.files import write_atomically
 from edgesvm.fixed.probes import landmark_rows
@@ -59,7 +58,7 @@ def _library_files(model: "Model", prefix: str, self_test: bool) -> Files:
         signal=model.signal,
         self_test=self_test,
         avr_ram=_avr_ram(model, self_test),
-        **(_row_context(model) if model.signal is None else {"rate": known_rate(model.signal)}),
+        **(_row_context(model) if model.signal is None else {"rate": model.signal.known_rate}),
     )
     return {name: text.encode() for name, text in texts.items()}
 
@@ -84,11 +83,6 @@ def _row_context(model: "Model") -> dict[str, Any]:
         "inputs": [(column, str(rows[best, column]), model.schema.names[column]) for column in columns],
         "expected": model.name_labels(verdicts.label[[best]])[0],
     }
-
-
-def known_rate(signal: Signal) -> float | None:
-    """The sampling rate, or None if training was never told it and so took it for 1."""
-    return None if signal.rate == 1 else signal.rate
 
 
 def _header_path(prefix: str) -> str:

@@ -52,7 +52,7 @@ def facts(model: "Model") -> list[tuple[str, str]]:
             (
                 "Window",
                 f"{signal.window} samples at "
-                + ("the training rate" if signal.rate == 1 else f"{signal.rate:g} Hz"),
+                + (f"{signal.rate:g} Hz" if signal.known_rate else "the training rate"),
             ),
             ("Channels", ", ".join(signal.channels)),
             ("Scale", f"{signal.counts_per_unit:.10g} counts for one unit of the training recordings"),
@@ -74,7 +74,9 @@ def input_lines(model: "Model") -> list[str]:
         scale = f"2^{model.integer_bits[i]}" if model.integer_bits[i] else "1"
         text = f"{verb} {low:.{digits}g} to {high:.{digits}g}; integer scale {scale}"
         feature = model.schema.features[column]
-        if feature.category is not None:
+        if model.signal is not None:
+            text = "computed from the window"
+        elif feature.category is not None:
             text = "1 for that text, else 0"
         described[column] = text + ("" if feature.fill is None else f"; NaN counts as {feature.fill:g}")
     return [f"{i:3d}  {name:{width}}  {described[i]}" for i, name in enumerate(model.schema.names)]

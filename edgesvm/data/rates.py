@@ -11,10 +11,10 @@ from edgesvm.data.cells import to_numbers
 from edgesvm.data.roles import time_unit
 from edgesvm.data.schema import counted
 from edgesvm.data.sheet import Sheet
+from edgesvm.dsp.signal import UNKNOWN_RATE
 from edgesvm.errors import DataError
 
 JITTER = 0.02  # rates this close are one rate
-UNKNOWN_RATE = 1.0  # makes a time a sample number, and a frequency cycles per sample
 _STATED = re.compile(
     r"\W*(?:(?:sampl(?:e|ing)[ _]?(?:rate|frequency)|fs|odr)"
     r"\s*(?:[\[(](?P<unit>k?hz)[\])])?|(?P<step>delta_x))"

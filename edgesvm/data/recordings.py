@@ -11,7 +11,7 @@ from edgesvm.data.cells import to_labels
 from edgesvm.data.dataset import Dataset
 from edgesvm.data.formats import Paths
 from edgesvm.data.grouping import group_codes, with_stretches
-from edgesvm.data.rates import UNKNOWN_RATE, Rate, check_rates, shared_rate
+from edgesvm.data.rates import Rate, check_rates, shared_rate
 from edgesvm.data.samples import Recording, memory_recording, open_recording
 from edgesvm.data.schema import Feature, Schema, counted, listed
 from edgesvm.data.signal_choice import choose_signal
@@ -19,7 +19,7 @@ from edgesvm.data.sources import Source, find_sources, is_recordings
 from edgesvm.data.tables import check_classes, one_per_row
 from edgesvm.data.windows import cut_windows, to_counts
 from edgesvm.dsp.features import extract, feature_names
-from edgesvm.dsp.signal import Bearing, Signal
+from edgesvm.dsp.signal import UNKNOWN_RATE, Bearing, Signal
 from edgesvm.errors import DataError
 
 __all__ = ["from_signals", "is_recordings", "read_recordings", "read_training_recordings", "read_windows"]

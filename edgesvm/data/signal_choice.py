@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from edgesvm.data.rates import UNKNOWN_RATE, shared_rate
+from edgesvm.data.rates import shared_rate
 from edgesvm.data.samples import Recording
 from edgesvm.data.schema import listed
 from edgesvm.data.windows import INT16, given_channels, measure, own_channels
-from edgesvm.dsp.signal import Bearing, Signal
+from edgesvm.dsp.signal import UNKNOWN_RATE, Bearing, Signal
 from edgesvm.errors import DataError
 
 FAINT_COUNTS = 16

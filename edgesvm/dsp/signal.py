@@ -8,6 +8,7 @@ from typing import Any
 from edgesvm.errors import DataError
 
 WINDOWS = tuple(1 << bits for bits in range(6, 13))
+UNKNOWN_RATE = 1.0  # makes a time a sample number, and a frequency cycles per sample
 MAX_CHANNELS = 16  # two fault bits each, in one 32-bit word
 SLIP = 0.02  # how far a fault line may lie from where the geometry puts it
 
@@ -101,6 +102,10 @@ class Signal:
                 f"bearing's outer race ({lines['outer']:.4g} Hz). Check that the shaft speed is in rpm, or "
                 "use a longer window or a lower rate."
             )
+
+    @property
+    def known_rate(self) -> float | None:
+        return None if self.rate == UNKNOWN_RATE else self.rate
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"channels": list(self.channels)}
