@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgesvm.codegen.cost import Footprint, footprint
+from edgesvm.dsp.signal import Signal
 from edgesvm.fixed.gate import with_gate
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
@@ -25,13 +26,13 @@ class Assembly:
     source: Machine
     integer: IntegerMachine
 
-    def cost(self, task: Task, core: str) -> Footprint:
+    def cost(self, signal: Signal | None, core: str) -> Footprint:
         integer = self.integer
         if integer.gate is not None:  # calibration adds a table of ranges; count it at its widest
             integer = replace(
                 integer, inputs=replace(integer.inputs, wild=np.full_like(integer.inputs.reach, 1 << 20))
             )
-        return footprint(integer, task.signal, core)
+        return footprint(integer, signal, core)
 
 
 def assemble(
@@ -49,7 +50,7 @@ def assemble(
     if machine.radii is not None:
         integer = quantise(machine, typical, precision, fills)
         return Assembly(machine, with_gate(integer, machine.inputs, None, SCORE_DOUBT, typical))
-    machine = watching(machine, split, plan)
+    machine = watching(task, split, machine, plan)
     cover = fit_cover(task, split, machine, plan)
     integer = quantise(machine, typical, precision, fills)
     return Assembly(machine, with_gate(integer, machine.inputs, cover, plan.doubt, typical))

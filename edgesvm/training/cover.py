@@ -1,6 +1,7 @@
 """Small spheres that cover each class, for the gate."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -8,14 +9,14 @@ import numpy as np
 from edgesvm.fixed.gate import MOST_DIMENSIONS, Cover
 from edgesvm.machine import Inputs, Machine
 from edgesvm.methods.clustering import clusters, whitening
+from edgesvm.methods.metric import feature_weights
 from edgesvm.training.task import Split, Task
 
-Space = Literal["projection", "importance", "plain"]
+Space = Literal["projection", "weighted", "plain"]
 
 _ROWS_PER_CLASS = 800
 _LEAST_ROWS_PER_SPHERE = 3
 _KEPT_VARIANCE = 0.99
-_IMPORTANCE_POWER = 0.4
 _RIDGE = 0.1
 _SHRINKAGE_ROWS = 3
 _RADIUS_SPAN = 16  # of the largest squared radius over the typical one
@@ -24,7 +25,7 @@ _RADIUS_SPAN = 16  # of the largest squared radius over the typical one
 @dataclass(frozen=True)
 class GatePlan:
     """`space` is what distances start from: the machine's own projection, or its inputs and the
-    `watched` most important features, weighted by importance or not."""
+    `watched` most important features, plain or weighted as the method wrap weighs them."""
 
     space: Space
     spheres: int  # for each class
@@ -33,12 +34,15 @@ class GatePlan:
     doubt: float = 3.0
 
 
-SMALLEST_PLAN = GatePlan("importance", spheres=1, dimensions=4)
+SMALLEST_PLAN = GatePlan("projection", spheres=1, dimensions=4)
 
 
-def watching(machine: Machine, split: Split, plan: GatePlan) -> Machine:
+def watching(task: Task, split: Split, machine: Machine, plan: GatePlan) -> Machine:
     """The machine, also reading the features that only its gate needs."""
-    own, watched = machine.inputs, split.best_inputs(plan.watched)
+    own, ranking = machine.inputs, split.ranking
+    if plan.space == "weighted":
+        ranking = np.argsort(-_feature_weights(task, split), kind="stable")
+    watched = split.scaler.take(ranking[: plan.watched])
     extra = watched.take(~np.isin(watched.columns, own.columns))
     if not len(extra.columns) or (machine.vectors is not None and machine.projection is None):
         return machine
@@ -67,7 +71,9 @@ def fit_cover(task: Task, split: Split, machine: Machine, plan: GatePlan) -> Cov
     members = (rng.permutation(split.train[y == label])[:_ROWS_PER_CLASS] for label in range(task.n_classes))
     classes = [machine.inputs(task.X[rows]) for rows in members]
     scaled = np.concatenate(classes)
-    space = _principal(_base_space(machine, split, plan.space), scaled, min(plan.dimensions, MOST_DIMENSIONS))
+    space = _principal(
+        _base_space(task, split, machine, plan.space), scaled, min(plan.dimensions, MOST_DIMENSIONS)
+    )
 
     def cluster(space: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         found = []
@@ -89,15 +95,21 @@ def fit_cover(task: Task, split: Split, machine: Machine, plan: GatePlan) -> Cov
     )
 
 
-def _base_space(machine: Machine, split: Split, space: Space) -> np.ndarray:
+def _base_space(task: Task, split: Split, machine: Machine, space: Space) -> np.ndarray:
     """(inputs, dimensions)."""
     if space == "projection" and machine.projection is not None:
         return machine.projection.T
     weights = np.zeros(machine.inputs.n_features)
     weights[split.scaler.columns] = split.scaler.scale * (
-        1 if space == "plain" else split.importances**_IMPORTANCE_POWER
+        _feature_weights(task, split) if space == "weighted" else 1
     )
     return np.diag(weights[machine.inputs.columns] / machine.inputs.scale)
+
+
+@lru_cache(maxsize=1)
+def _feature_weights(task: Task, split: Split) -> np.ndarray:
+    rows = split.typical_rows(task)
+    return feature_weights(split.scaler(task.X[rows]), task.y[rows], task.seed)
 
 
 def _principal(space: np.ndarray, scaled: np.ndarray, most: int) -> np.ndarray:

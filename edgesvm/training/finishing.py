@@ -21,7 +21,8 @@ from edgesvm.training.task import Fit, Recipe, Split, Task
 from edgesvm.training.workers import Workers
 
 _FOLDS = 5
-_MOST_GROUP_FOLDS = 12
+_MANY_FOLDS = 16
+_SMALL_TABLE_ROWS = 4000
 _TESTED_ROWS = 10_000
 _EXTENT_ROWS = 20_000
 
@@ -57,8 +58,10 @@ def finish(
     whole = Split.of(task, np.arange(len(task.y)), np.zeros(0, dtype=int))
     fit = recipe.fit(task, whole)
     recipe = recipe.but(**fit.chosen)
+    # A twin that lacks a fifth of a small table finds new rows much stranger than the final model does.
+    needs_many = task.groups is not None or (options.reject > 0 and len(task.y) < _SMALL_TABLE_ROWS)
     # Other folds than the search's, so that its luck with those is not counted as accuracy.
-    folds = task.folds(_FOLDS if task.groups is None else _MOST_GROUP_FOLDS, _TESTED_ROWS, salt=1)
+    folds = task.folds(_MANY_FOLDS if needs_many else _FOLDS, _TESTED_ROWS, salt=1)
     splits, twins = map(
         list, zip(*workers.map(_fit_twin, [(task, recipe, *fold) for fold in folds]), strict=True)
     )
@@ -123,8 +126,8 @@ def _gate_plan(
     workers: Workers,
 ) -> tuple[GatePlan, float | None]:
     plans = candidate_plans(task, machine)
-    built = workers.map(assemble, [(task, whole, machine, precision, plan, fills) for plan in plans])
-    flash = affordable(task, dict(zip(plans, built, strict=True)), options.budget)
+    built = {plan: assemble(task, whole, machine, precision, plan, fills) for plan in plans}
+    flash = affordable(task, built, options.budget)
     if not flash:
         return SMALLEST_PLAN, None
     return choose_plan(task, recipe, flash, options.reject, workers)

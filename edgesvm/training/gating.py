@@ -18,7 +18,6 @@ from edgesvm.training.workers import Workers
 
 _SPHERE_COUNTS = (3, 10, 20, 32)
 _DOUBTS = (0.5, 2.0, 5.0, 12.0)
-_WATCHED = 24
 _MOST_REHEARSALS = 8
 _REHEARSAL_ROWS = 5000
 _AS_GOOD = 0.01  # of the share of an unseen class that is rejected
@@ -33,7 +32,7 @@ def candidate_plans(task: Task, machine: Machine) -> list[GatePlan]:
     if task.n_classes == 1:
         widths = [MOST_DIMENSIONS, 32, 16, 8]
         return [GatePlan("plain", count, width) for width in widths for count in (12, 3)] + [SMALLEST_PLAN]
-    spaces: list[tuple[Space, int, int]] = [("plain", 16, _WATCHED), ("importance", 12, _WATCHED)]
+    spaces: list[tuple[Space, int, int]] = [("plain", 16, 24), ("weighted", 12, 16)]
     spaces += [("plain", 8, 0)] if machine.projection is None else [("projection", 16, 0)]
     counts = _SPHERE_COUNTS[1::-1] if task.n_classes == 2 else _SPHERE_COUNTS
     return [GatePlan(space, count, *shape) for space, *shape in spaces for count in counts] + [SMALLEST_PLAN]
@@ -41,13 +40,19 @@ def candidate_plans(task: Task, machine: Machine) -> list[GatePlan]:
 
 def affordable(task: Task, built: dict[GatePlan, Assembly], budget: Budget) -> dict[GatePlan, int]:
     """The flash of each plan within the budget. Where none is given, a gate keeps a small model small."""
-    if not budget.limits:
-        least = built[SMALLEST_PLAN].cost(task, DEFAULT_CORE)
-        flash = max(_USUAL_FLASH, 5 * least.flash // 4)
-        # Beside signal features the gate's instructions hardly count.
-        instructions = None if task.signal else max(_USUAL_INSTRUCTIONS, 3 * least.instructions // 2)
-        budget = Budget(flash, None, instructions)
-    costs = {plan: assembly.cost(task, budget.mcu) for plan, assembly in built.items()}
+    if budget.limits:
+        costs = {plan: assembly.cost(task.signal, budget.mcu) for plan, assembly in built.items()}
+    else:  # flash counts the signal features too, but instructions only what follows them
+        costs = {
+            plan: replace(each.cost(None, DEFAULT_CORE), flash=each.cost(task.signal, DEFAULT_CORE).flash)
+            for plan, each in built.items()
+        }
+        least = costs[SMALLEST_PLAN]
+        budget = Budget(
+            max(_USUAL_FLASH, 5 * least.flash // 4),
+            None,
+            max(_USUAL_INSTRUCTIONS, 3 * least.instructions // 2),
+        )
     return {plan: cost.flash for plan, cost in costs.items() if budget.strain(cost) <= 1}
 
 

@@ -40,7 +40,7 @@ class Sizer:
                     probes = probes_of(task, splits[:2], trial.machines[:2])
                     precision = choose_precision([probe.thinned(_PROBED_ROWS) for probe in probes])[0]
                 built = assemble(task, splits[0], trial.machines[0], precision, self._plan, self._fills)
-                self._footprints[trial, measured_widths] = built.cost(task, self.budget.mcu)
+                self._footprints[trial, measured_widths] = built.cost(task.signal, self.budget.mcu)
             except QuantisationError:
                 self._footprints[trial, measured_widths] = _UNUSABLE
         return self._footprints[trial, measured_widths]
