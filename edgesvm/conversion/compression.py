@@ -1,14 +1,18 @@
-"""A smaller model, trained to give the original's answers."""
+"""A smaller model, fitted to give the original's answers."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
+from sklearn.linear_model import orthogonal_mp
 
-from edgesvm.conversion.original import Original
+from edgesvm.conversion.direct import direct_model
+from edgesvm.conversion.lowering import kernel_matrix
+from edgesvm.conversion.original import Original, answers_of
 from edgesvm.conversion.rows import rows_near
 from edgesvm.data.dataset import Dataset
 from edgesvm.data.schema import as_float32, listed
-from edgesvm.errors import DataError
+from edgesvm.errors import BudgetError, DataError
 from edgesvm.methods.sampling import stratified_sample
 from edgesvm.model import Model
 from edgesvm.options import Options
@@ -20,7 +24,9 @@ _MOST_HELD_OUT_ROWS = 10_000
 _FEWEST_ROWS = 20
 _SYNTHETIC_ROWS_PER_ROW = 10
 _MOST_SYNTHETIC_ROWS = 12_000
-_ONE_CLASS_RATES = (0.001, 0.5)
+_PURSUED_ROWS = 3000
+_MOST_CANDIDATE_VECTORS = 2000
+_VECTOR_COUNTS = (256, 192, 128, 96, 64, 48, 32, 24, 16, 12, 8, 6, 4, 2, 1)
 
 
 def compress(
@@ -34,29 +40,52 @@ def compress(
         )
     count = max(round((1 - _HELD_OUT_SHARE) * len(answers)), len(answers) - _MOST_HELD_OUT_ROWS)
     taught = stratified_sample(np.unique(answers, return_inverse=True)[1], count, options.seed)
-    held = np.setdiff1d(np.arange(len(answers)), taught)
-    X, notes, warnings = data.X[taught], [], []
+    if not len(held := np.setdiff1d(np.arange(len(answers)), taught)):
+        raise DataError("Too few rows for each class to hold any out while compressing. Give more rows.")
     if original.one_class:
-        # A monitor learns from normal rows alone; its gate then rejects as large a share as the original does.
-        rate = float(np.clip(np.mean(answers[taught] < 0), *_ONE_CLASS_RATES))
-        model = train_on(Dataset(as_float32(X), None, None, data.schema), replace(options, reject=rate))
-        notes.append(f"Compressed to a monitor that rejects {rate:.1%} of the rows, as the original does.")
+        model = _with_fewer_vectors(original, data.take(taught), options)
     else:
-        near = rows_near(X, min(_SYNTHETIC_ROWS_PER_ROW * len(X), _MOST_SYNTHETIC_ROWS), options.seed)
-        y = original.classes[np.append(answers[taught], original.answer(near))]
-        if len(np.unique(y)) < 2:
-            raise DataError("The original gives every row the same class. To compress it, give rows of each.")
-        model = train_on(Dataset(as_float32(np.vstack([X, near])), y, None, data.schema), options)
-        notes.append(
-            f"Compressed: trained on {len(X):,} rows and {len(near):,} synthetic ones, labelled by the original."
-        )
-        if len(missing := np.setdiff1d(original.classes, model.classes)):
-            warnings.append(
-                f"The original gave no row to {listed(missing)}, so this model never answers that."
-            )
-        if options.reject:  # synthetic rows spread wider than real ones, and would loosen the threshold
-            model = update(model, calibrate=as_float32(data.X[held]), reject=options.reject)
-            warnings += model.record.pop("changes")[1:]
+        model = _student(original, data.take(taught), answers[taught], options)
+    if options.reject:  # synthetic rows spread wider than real ones, and would loosen the threshold
+        model = update(model, calibrate=as_float32(data.X[held]), reject=options.reject)
+        model.record["warnings"] += model.record.pop("changes")[1:]
     split_text = f"{len(held):,} rows drawn at random were set aside before any synthetic row was made"
-    record = {"split_text": split_text, "held_out": None, "notes": notes, "warnings": warnings}
-    return replace(model, record=model.record | record), held
+    return replace(model, record=model.record | {"split_text": split_text, "held_out": None}), held
+
+
+def _student(original: Original, data: Dataset, answers: np.ndarray, options: Options) -> Model:
+    near = rows_near(data.X, min(_SYNTHETIC_ROWS_PER_ROW * len(answers), _MOST_SYNTHETIC_ROWS), options.seed)
+    y = original.classes[np.append(answers, original.answer(near))]
+    if len(np.unique(y)) < 2:
+        raise DataError("The original gives every row the same class. To compress it, give rows of each.")
+    model = train_on(Dataset(as_float32(np.vstack([data.X, near])), y, None, data.schema), options)
+    note = f"Trained to imitate the original on {len(answers):,} rows and {len(near):,} synthetic ones."
+    missing = np.setdiff1d(original.classes, model.classes)
+    lost = f"The original gave no row to {listed(missing)}, so this model never answers that."
+    return replace(model, record=model.record | {"notes": [note], "warnings": [lost] if len(missing) else []})
+
+
+def _with_fewer_vectors(original: Original, data: Dataset, options: Options) -> Model:
+    """Matching pursuit picks the vectors that best rebuild a one-class score: as many as the budget holds."""
+    machine, front = original.machine, original.front
+    assert machine.vectors is not None and machine.kernel is not None
+    sample = data.X[:: len(data.X) // _PURSUED_ROWS + 1]
+    points = front(np.vstack([sample, rows_near(data.X, _PURSUED_ROWS, options.seed)]))
+    vectors = machine.vectors[:: len(machine.vectors) // _MOST_CANDIDATE_VECTORS + 1]
+    values, sums = (
+        kernel_matrix(machine.kernel, points, vectors),
+        machine.scores(points)[:, 0] - machine.biases,
+    )
+    norms = np.maximum(np.linalg.norm(values, axis=0), np.finfo(float).tiny)
+    for count in (count for count in _VECTOR_COUNTS if count < len(vectors)):
+        # The pursuit warns when it is exact with fewer vectors than it was allowed.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            duals = orthogonal_mp(values / norms, sums, n_nonzero_coefs=count) / norms
+        reduced = replace(machine, vectors=vectors[duals != 0], coefficients=duals[None, duals != 0])
+        smaller = replace(original, machine=reduced, answer=answers_of(front, reduced))
+        if (model := direct_model(smaller, data, smaller.answer(data.X), options)) is not None:
+            note = f"Kept {np.count_nonzero(duals):,} of the original's {len(machine.vectors):,} vectors."
+            gate_text = "a boundary fitted to the original's"
+            return replace(model, record=model.record | {"notes": [note], "gate_text": gate_text})
+    limits = " and ".join(f"--{name} {limit}" for name, limit in options.budget.limits.items())
+    raise BudgetError(f"No form of this model fits {limits} on {options.budget.mcu}. Raise the budget.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,19 @@ from edgesvm.codegen.cost import footprint
 from edgesvm.conversion.lowering import lowerings
 from edgesvm.conversion.original import Original
 from edgesvm.conversion.rows import rows_near
+from edgesvm.data.dataset import Dataset
 from edgesvm.data.schema import as_float32, listed
 from edgesvm.errors import DataError, QuantisationError
 from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.gate import with_gate
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
-from edgesvm.fixed.reference import classify, deviations
-from edgesvm.fixed.stages import DECODE_BITS, IntegerMachine
-from edgesvm.fixed.widths import Fidelity, Probe, choose_precision, measure_fidelity
+from edgesvm.fixed.ranges import prove_no_overflow
+from edgesvm.fixed.reference import RESULT_FIELDS, classify, deviations, trace
+from edgesvm.fixed.stages import DECODE_BITS, IntegerMachine, KernelStage
+from edgesvm.fixed.widths import Fidelity, Probe, choose_precision
 from edgesvm.machine import Machine
+from edgesvm.model import Model
 from edgesvm.options import Options
 from edgesvm.training.calibration import promise, rejected_by
 from edgesvm.training.finishing import finish, require_folds
@@ -31,6 +34,8 @@ LEAST_AGREEMENT = 0.998
 _MOST_DISAGREEMENT = 0.0005  # of a narrowing; well inside the promise, so that it holds on new rows too
 _SURE_AGREEMENT = 0.999
 _PROBED_ROWS = 3000
+_FITTED_ROWS = 2000  # real and synthetic, for the quantiser to fit to
+_TYPICAL_ROWS = 1600  # the most of those that are real
 _HOPELESS_STRAIN = 2.5  # no narrowing shrinks a model this many times
 _WILD_HEADROOM = 4
 
@@ -40,7 +45,6 @@ class Form:
     source: Machine
     integer: IntegerMachine
     precision: Precision
-    fidelity: Fidelity
     agreement: float  # with the original, on the given rows
     gate: dict[str, Any] = field(default_factory=dict)  # entries for the record
 
@@ -51,16 +55,21 @@ def agreement_of(integer: IntegerMachine, X: np.ndarray, answers: np.ndarray) ->
     return float(np.mean((verdicts.label if integer.n_classes == 1 else verdicts.nearest) == answers))
 
 
-def direct_form(original: Original, X: np.ndarray, answers: np.ndarray, options: Options) -> Form | None:
-    """None where the budget rules out every faithful form.
+def direct_model(original: Original, data: Dataset, answers: np.ndarray, options: Options) -> Model | None:
+    """None where the budget rules out every faithful form."""
+    if (form := _chosen_form(original, data.X, answers, options)) is None:
+        return None
+    record = _record(original, form, data.X, answers, options)
+    return Model(form.integer, form.source, data.schema, original.classes, record)
 
-    The original's training rows keep clear of its boundaries as new rows do not, so synthetic rows near X also judge.
-    """
+
+def _chosen_form(original: Original, X: np.ndarray, answers: np.ndarray, options: Options) -> Form | None:
+    """The original's training rows keep clear of its boundaries, so synthetic rows near X also judge."""
     near = rows_near(X, _PROBED_ROWS, options.seed)
     near_answers, budget = original.answer(near), options.budget
     fitting: list[tuple[float, Form]] = []
     closest = 0.0
-    for form in _forms(original, X, answers, as_float32(near)):
+    for form in _forms(original, X, answers, as_float32(near), options.seed):
         closest = max(closest, form.agreement)
         if (strain := budget.strain(footprint(form.integer, None, budget.mcu))) > _HOPELESS_STRAIN:
             break
@@ -77,24 +86,38 @@ def direct_form(original: Original, X: np.ndarray, answers: np.ndarray, options:
     raise _unfaithful(original, X, answers, closest)
 
 
-def _forms(original: Original, X: np.ndarray, answers: np.ndarray, near: np.ndarray) -> Iterator[Form]:
+def _forms(
+    original: Original, X: np.ndarray, answers: np.ndarray, near: np.ndarray, seed: int
+) -> Iterator[Form]:
     """For each reach, the widest first, its widths from the narrowest up."""
-    typical = as_float32(X[:: len(X) // _PROBED_ROWS + 1])
-    for machine in lowerings(original, X):
-        probes = [Probe(machine, typical, typical), Probe(machine, typical, near)]
+    sample = X[:: len(X) // _TYPICAL_ROWS + 1]
+    typical = as_float32(np.vstack([sample, rows_near(X, _FITTED_ROWS - len(sample), seed + 1)]))
+    given = as_float32(X[:: len(X) // _PROBED_ROWS + 1])
+    for machine in lowerings(original, X, typical):
         precisions = [Precision(), Precision(detail=Detail.WIDE)][: 1 if machine.kernel is None else 2]
         if not original.one_class:  # fidelity compares classes, which says nothing of a one-class boundary
+            probe = Probe(machine, typical, np.vstack([given, near]))
             with suppress(QuantisationError):
-                precisions.insert(0, choose_precision(probes, _MOST_DISAGREEMENT)[0])
+                precisions.insert(0, choose_precision([probe], _MOST_DISAGREEMENT)[0])
         for precision in dict.fromkeys(precisions):
             try:
-                integer = quantise(machine, typical, precision)
+                integer = _recentred(quantise(machine, typical, precision), machine, typical)
             except QuantisationError:
                 continue
             if original.one_class:
                 integer = _with_own_boundary(integer, machine, as_float32(X))
-            fidelity = measure_fidelity(probes[:1], precision)
-            yield Form(machine, integer, precision, fidelity, agreement_of(integer, X, answers))
+            yield Form(machine, integer, precision, agreement_of(integer, X, answers))
+
+
+def _recentred(integer: IntegerMachine, machine: Machine, X: np.ndarray) -> IntegerMachine:
+    """Each term of a kernel sum is rounded down, which adds up over many vectors; the biases take that back."""
+    if not isinstance(scorer := integer.scorer, KernelStage):
+        return integer
+    scores = trace(integer, X)[-len(RESULT_FIELDS) - 1]
+    shortfall = np.median(machine.scores(X) * integer.one - scores, axis=0).round().astype(np.int64)
+    integer = replace(integer, scorer=replace(scorer, biases=scorer.biases + shortfall))
+    prove_no_overflow(integer)
+    return integer
 
 
 def _with_own_boundary(integer: IntegerMachine, machine: Machine, X: np.ndarray) -> IntegerMachine:
@@ -111,26 +134,61 @@ def _gated(original: Original, form: Form, X: np.ndarray, answers: np.ndarray, o
     """With spheres around the rows that the original gives to each class."""
     if len(missing := np.setdiff1d(np.arange(len(original.classes)), answers)):
         raise DataError(
-            f"A gate needs rows of every class, and the original gives none to {listed(original.classes[missing])}. "
-            "Add such rows, or convert with a reject rate of 0."
+            "A gate needs rows of every class, and the original gives none to "
+            f"{listed(original.classes[missing])}. Add such rows, or convert with a reject rate of 0."
         )
     task, recipe = Task(as_float32(X), answers, None, options.seed), Recipe("converted", given=form.source)
     require_folds(task)
     with Workers(options.jobs, options.progress) as workers:
         done = finish(task, recipe, options, np.full(X.shape[1], np.nan), workers, _MOST_DISAGREEMENT)
-    if (agreement := agreement_of(done.integer, X, answers)) < LEAST_AGREEMENT:
+    integer = _recentred(done.integer, done.source, task.X[:: len(X) // _PROBED_ROWS + 1])
+    if (agreement := agreement_of(integer, X, answers)) < LEAST_AGREEMENT:
         raise QuantisationError(
             f"With a gate the integer model agrees with the original on only {agreement:.2%} of the rows. "
             "Convert with a reject rate of 0."
         )
     text, warnings = promise(options.reject, rejected_by(done.integer, done.held_out, options.reject))
     gate = {"gate_text": text, "warnings": warnings}
-    return Form(done.source, done.integer, done.precision, done.fidelity, agreement, gate)
+    return Form(done.source, integer, done.precision, agreement, gate)
+
+
+def _record(
+    original: Original, form: Form, X: np.ndarray, answers: np.ndarray, options: Options
+) -> dict[str, Any]:
+    own_gate = f"the original's own boundary, which rejects {np.mean(answers < 0):.1%} of the given rows"
+    return {
+        "method": "converted",
+        "params": original.params,
+        "seed": options.seed,
+        "reject": options.reject,
+        "rows": len(answers),
+        "class_rows": np.bincount(answers[answers >= 0], minlength=len(original.classes)).tolist(),
+        "split_text": "none: the model was trained elsewhere, and the given rows set its ranges and widths",
+        "gate_text": own_gate if original.one_class else promise(0, np.zeros(0))[0],
+        "held_out": None,
+        "gate_plan": None,
+        "unseen_recall": None,
+        "precision": asdict(form.precision) | {"detail": form.precision.detail.name.lower()},
+        "fidelity": asdict(_fidelity(form, X[:: len(X) // _PROBED_ROWS + 1])),
+        "mcu": options.budget.mcu,
+        "frontier": [],
+        "importances": [],
+        "details": {},
+        "notes": [],
+        "warnings": [],
+    } | form.gate
+
+
+def _fidelity(form: Form, X: np.ndarray) -> Fidelity:
+    (nearest, margin), verdicts = form.source.decide(X), classify(form.integer, as_float32(X))
+    changed = float(np.mean(verdicts.nearest != nearest))
+    drift = np.abs(verdicts.margin / form.integer.one - margin).sum() / (np.abs(margin).sum() or 1)
+    return Fidelity(changed, changed, float(drift))
 
 
 def _unfaithful(original: Original, X: np.ndarray, answers: np.ndarray, closest: float) -> QuantisationError:
     if np.mean(original.answer(as_float32(X).astype(float)) == answers) < LEAST_AGREEMENT:
-        cause = "The header takes float32, and the original itself answers otherwise once its rows are rounded to that. "
+        cause = "The header takes float32, and the original itself answers otherwise on rows so rounded. "
         cause += "Subtract the features' constant part, and fit it again."
     elif original.caveat:
         cause = f"{original.caveat} Set break_ties=False."
@@ -138,6 +196,6 @@ def _unfaithful(original: Original, X: np.ndarray, answers: np.ndarray, closest:
         cause = "Its decisions rest on differences too small for 16-bit inputs. "
         cause += "Scale its features, clip their outliers or use a smaller C, and fit it again."
     return QuantisationError(
-        f"Even at its widest the integer model agrees with the original on {closest:.2%} of the rows, short of "
-        f"{LEAST_AGREEMENT:.1%}. {cause} Or give a flash budget, to train a model that imitates it."
+        f"Even at its widest the integer model agrees with the original on {closest:.2%} of the rows, "
+        f"short of {LEAST_AGREEMENT:.1%}. {cause} Or give a flash budget, to train a model that imitates it."
     )

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
-from edgesvm.conversion.original import Front, Original, kernel_params, one_class_machine
+from edgesvm.conversion.original import Front, Original, answers_of, kernel_params, one_class_machine
 from edgesvm.conversion.rows import numeric_schema
 from edgesvm.data.cells import to_labels
 from edgesvm.data.dataset import Dataset
@@ -54,13 +54,10 @@ def read_libsvm(model_path: Path, data_path: Path, range_path: Path | None) -> t
     with _parsing(model_path, "model"):
         machine, classes = _machine(fields, duals, vectors)
     assert machine.kernel is not None
-
-    def answer(X: np.ndarray) -> np.ndarray:
-        nearest, margin = machine.decide(front(X))
-        return nearest if len(classes) > 1 else np.where(margin > 0, 0, -1)
-
     title = f"LIBSVM {fields['svm_type'][0]}"
-    return Original(title, front, machine, classes, answer, kernel_params(machine.kernel)), data
+    return Original(
+        title, front, machine, classes, answers_of(front, machine), kernel_params(machine.kernel)
+    ), data
 
 
 @contextmanager
@@ -75,7 +72,7 @@ def _parsing(path: Path, kind: str) -> Iterator[None]:
 
 
 def _read_model(path: Path) -> tuple[dict[str, list[str]], np.ndarray, Any]:
-    """The header's fields, (classes - 1, vectors) coefficients, and the sparse vectors by LIBSVM's indices."""
+    """The header's fields, (classes - 1, vectors) coefficients, and sparse vectors by LIBSVM's indices."""
     with path.open("rb") as stream:
         opening = stream.read(64)
     if b"svm_type" not in opening:

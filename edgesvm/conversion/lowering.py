@@ -1,33 +1,36 @@
 """From an original to Machines that take raw rows, with less and less room around the rows that were given.
 
-The header clips each input and spreads its bits over what is left. More room follows the original further out;
-less room resolves it more finely.
+The header clips each input and spreads its bits over what is left. More room follows the original further
+out; less room resolves it more finely.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import euclidean_distances
 
 from edgesvm.conversion.original import Original
 from edgesvm.errors import DataError
-from edgesvm.machine import Inputs, Machine
+from edgesvm.machine import Inputs, Kernel, Machine
 from edgesvm.methods.svm import fold_linear
 
 # (headroom, quantile): an input reaches this many times as far from its centre as this share of the rows do.
-_REACHES = ((4, 1.0), (2, 1.0), (1.1, 1.0), (2, 0.9995), (1.5, 0.999), (1.5, 0.997), (1.5, 0.99))
+_REACHES = ((4, 1.0), (2, 1.0), (1.1, 1.0), (1.5, 0.999), (1.5, 0.997), (1.5, 0.99))
 _VANISHING_EXPONENT = 14  # exp(-14) is less than a millionth
 _CLEARANCES = (0, 1e-4, 1e-3, 4e-3)
 _RIDGE = 1e-9
+_MOST_REFITTED_TERMS = 200
 
 
-def lowerings(original: Original, X: np.ndarray) -> Iterator[Machine]:
-    """A one-class machine's score is 1 on the original's boundary and larger inside."""
+def lowerings(original: Original, X: np.ndarray, rows: np.ndarray) -> Iterator[Machine]:
+    """X sets the ranges; `rows` are a few thousand like it, to fit to."""
     if not len(original.front.columns):
         raise DataError("The model's steps leave it no feature to read, so there is nothing to convert.")
     machines = [original.machine]
     if original.one_class:
-        machines = [_on_unit_boundary(original, X, clearance) for clearance in _CLEARANCES]
+        machines = [_on_unit_boundary(original, rows, clearance) for clearance in _CLEARANCES]
     elif original.caveat:  # hinge decoding settles ties by the scores' sizes, much as break_ties does
         machines.append(replace(original.machine, rule="hinge"))
     machines = [fold_linear(machine) for machine in machines]
@@ -37,7 +40,8 @@ def lowerings(original: Original, X: np.ndarray) -> Iterator[Machine]:
         spread = np.quantile(deviations, quantile, axis=0, method="higher")
         spread = np.where(spread > 0, spread, deviations.max(axis=0))
         for machine in machines:
-            yield _behind_front(original, machine, centre, spread, headroom, quantile == 1)
+            lowered = _behind_front(original, machine, centre, spread, headroom, quantile == 1)
+            yield lowered if quantile == 1 else _drawn_in(lowered, rows)
 
 
 def _centre(original: Original, machine: Machine, X: np.ndarray) -> np.ndarray:
@@ -58,7 +62,7 @@ def _centre(original: Original, machine: Machine, X: np.ndarray) -> np.ndarray:
         step = np.linalg.lstsq(matrix.toarray() / sizes, image)[0] / sizes
     if (np.abs(step) > 1e-6 * (high - low)).any():
         raise DataError(
-            f"A scaler with clip=True before a {machine.kernel.kind} kernel can be converted only if it clips "
+            f"A scaler with clip=True before a {machine.kernel.kind} kernel converts only if it clips "
             "evenly about zero. Fit it with feature_range=(-1, 1), or with clip=False."
         )
     return centre - step
@@ -72,7 +76,7 @@ def _column_sizes(original: Original) -> np.ndarray:
 def _behind_front(
     original: Original, machine: Machine, centre: np.ndarray, spread: np.ndarray, headroom: float, whole: bool
 ) -> Machine:
-    """`whole` asks for room for the support vectors too; otherwise they are clipped as the rows are."""
+    """`whole` asks for room for the support vectors too."""
     front, sizes = original.front, _column_sizes(original)
     matrix, room = front.matrix[:, front.columns], (front.high - front.low)[front.columns] / 2
     image = matrix @ centre + front.shift
@@ -95,32 +99,57 @@ def _behind_front(
         return replace(
             machine, inputs=inputs, coefficients=machine.coefficients @ matrix * spread, biases=biases
         )
-    if front.elementwise:
-        return replace(
-            machine, inputs=inputs, vectors=vectors.clip(-inputs.reach * sizes, inputs.reach * sizes)
-        )
-    return replace(machine, inputs=inputs, projection=matrix.toarray() / sizes, vectors=vectors)
+    projection = None if front.elementwise else matrix.toarray() / sizes
+    return replace(machine, inputs=inputs, projection=projection, vectors=vectors)
+
+
+def _drawn_in(machine: Machine, rows: np.ndarray) -> Machine:
+    """An RBF machine with its outlying vectors, which set the grid, no further out than clipped rows lie.
+
+    Least squares on the rows that are not clipped then restores the scores there.
+    """
+    if machine.vectors is None or machine.kernel is None or machine.kernel.kind != "rbf":
+        return machine
+    inputs, points = machine.inputs, machine.embed(rows)
+    vectors = machine.vectors.clip(points.min(axis=0), points.max(axis=0))
+    shifts = np.abs(vectors - machine.vectors).sum(axis=1)
+    inside = (np.abs(rows[:, inputs.columns] - inputs.offset) <= inputs.reach).all(axis=1)
+    if not (shifts.any() and inside.any()):
+        return machine
+    errors = machine.scores(rows[inside]) - replace(machine, vectors=vectors).scores(rows[inside])
+    coefficients, biases = machine.coefficients.copy(), machine.biases.copy()
+    for score, error in enumerate(errors.T):
+        terms = np.flatnonzero(coefficients[score])
+        if shifts[terms].any():
+            terms = terms[np.argsort(-shifts[terms], kind="stable")[:_MOST_REFITTED_TERMS]]
+            fit = Ridge(_RIDGE * len(error)).fit(
+                kernel_matrix(machine.kernel, points[inside], vectors[terms]), error
+            )
+            coefficients[score, terms] += fit.coef_
+            biases[score] += fit.intercept_
+    return replace(machine, vectors=vectors, coefficients=coefficients, biases=biases)
+
+
+def kernel_matrix(kernel: Kernel, points: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return kernel(points @ vectors.T, euclidean_distances(points, vectors, squared=True))
 
 
 def _on_unit_boundary(original: Original, X: np.ndarray, clearance: float) -> Machine:
     """The one-class machine, with a score of 1 on its boundary, and of 0 far from it.
 
-    Its free support vectors are training rows that lie on the boundary to within the solver's tolerance, where
-    any rounding would decide their verdict. The least change of the coefficients puts each `clearance` to the side
-    where the original has it.
+    Its free support vectors are training rows that lie on the boundary to within the solver's tolerance,
+    where any rounding would decide their verdict. The least change of the coefficients puts each `clearance`
+    to the side where the original has it.
     """
     machine = original.machine
     assert machine.vectors is not None and machine.kernel is not None
     size = abs(machine.biases[0])
     if machine.kernel.kind != "rbf":
-        size = np.abs(machine.scores(original.front(X[:: len(X) // 2000 + 1]))).max()
+        size = np.abs(machine.scores(original.front(X))).max()
     coefficients, biases = machine.coefficients / (size or 1), machine.biases / (size or 1)
     own = machine.scores(machine.vectors)[:, 0] / (size or 1)
     if (tied := np.abs(own) < clearance).any():
-        gram = replace(
-            machine, vectors=machine.vectors[tied], coefficients=np.eye(tied.sum()), biases=0 * own[tied]
-        )
-        kernel = gram.scores(machine.vectors[tied])
+        kernel = kernel_matrix(machine.kernel, machine.vectors[tied], machine.vectors[tied])
         wanted = np.where(own[tied] > 0, clearance, -clearance) - own[tied]
         coefficients[0, tied] += np.linalg.lstsq(kernel, wanted, rcond=_RIDGE)[0]
     return replace(machine, coefficients=coefficients, biases=biases + 1)

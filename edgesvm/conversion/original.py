@@ -78,6 +78,16 @@ class Original:
         return len(self.classes) == 1
 
 
+def answers_of(front: Front, machine: Machine) -> Callable[[np.ndarray], np.ndarray]:
+    """`Original.answer`, for a model that has no library here to run it."""
+
+    def answer(X: np.ndarray) -> np.ndarray:
+        nearest, margin = machine.decide(front(X))
+        return nearest if machine.n_classes > 1 else np.where(margin > 0, 0, -1)
+
+    return answer
+
+
 def one_class_machine(vectors: np.ndarray, duals: np.ndarray, bias: float, kernel: Kernel) -> Machine:
     inputs = Inputs.identity(vectors.shape[1])
     return Machine(1, inputs, duals.reshape(1, -1), np.array([bias]), "largest", None, vectors, kernel)

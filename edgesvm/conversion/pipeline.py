@@ -1,13 +1,13 @@
 """Conversion from end to end: an original and rows in, a Model out."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from edgesvm.conversion.compression import compress
-from edgesvm.conversion.direct import LEAST_AGREEMENT, Form, direct_form
+from edgesvm.conversion.direct import LEAST_AGREEMENT, direct_model
 from edgesvm.conversion.original import Original
 from edgesvm.conversion.rows import rows_for
 from edgesvm.conversion.scikit import read_estimator
@@ -17,7 +17,6 @@ from edgesvm.data.tables import check_classes
 from edgesvm.errors import DataError
 from edgesvm.model import Model
 from edgesvm.options import DEFAULT_CORE, Budget, Options, parse_bytes
-from edgesvm.training.calibration import promise
 
 _MOST_ROWS = 100_000
 
@@ -40,8 +39,8 @@ def convert(
     X: typical rows, as `model.predict` takes them. The result agrees with `model` on at least 99.8% of them;
         `record["agreement"]` holds the figure.
     y: their labels, only to record the accuracy of both models.
-    flash, ram, instructions: budgets on the core `mcu`. If the model exceeds one, a smaller model is trained to
-        imitate it, and its agreement is measured on held-out rows, with no floor.
+    flash, ram, instructions: budgets on the core `mcu`. If the model exceeds one, a smaller model is trained
+        to imitate it, and its agreement is measured on held-out rows, with no floor.
     reject: the share of known rows that may be called unknown; by default there is no gate.
     """
     budget = Budget(parse_bytes(flash, "flash"), parse_bytes(ram, "RAM"), instructions, mcu)
@@ -62,14 +61,13 @@ def convert_original(original: Original, data: Dataset, options: Options) -> Mod
         notes.append(f"Converted with {_MOST_ROWS:,} of the {len(data.X):,} rows, drawn at random.")
         data = data.take(np.random.default_rng(options.seed).permutation(len(data.X))[:_MOST_ROWS])
     answers = original.answer(data.X)
-    if (form := direct_form(original, data.X, answers, options)) is not None:
-        record = _direct_record(original, form, answers, options)
-        model = Model(form.integer, form.source, data.schema, original.classes, record)
-    else:
+    model = direct_model(original, data, answers, options)
+    compressed = model is None
+    if model is None:
         model, held = compress(original, data, answers, options)
         data, answers = data.take(held), answers[held]
 
-    agreement = _agreement(original, model, data, answers) | {"compressed": form is None}
+    agreement = _agreement(original, model, data, answers) | {"compressed": compressed}
     warnings = model.record["warnings"]
     if agreement["share"] < LEAST_AGREEMENT:
         warnings = [
@@ -84,31 +82,6 @@ def convert_original(original: Original, data: Dataset, options: Options) -> Mod
         "warnings": warnings,
     }
     return replace(model, record=model.record | record)
-
-
-def _direct_record(original: Original, form: Form, answers: np.ndarray, options: Options) -> dict[str, Any]:
-    own_gate = f"the original's own boundary, which rejects {np.mean(answers < 0):.1%} of the given rows"
-    return {
-        "method": "converted",
-        "params": original.params,
-        "seed": options.seed,
-        "reject": options.reject,
-        "rows": len(answers),
-        "class_rows": np.bincount(answers[answers >= 0], minlength=len(original.classes)).tolist(),
-        "split_text": "none: the model was trained elsewhere, and the given rows set its ranges and widths",
-        "gate_text": own_gate if original.one_class else promise(0, np.zeros(0))[0],
-        "held_out": None,
-        "gate_plan": None,
-        "unseen_recall": None,
-        "precision": asdict(form.precision) | {"detail": form.precision.detail.name.lower()},
-        "fidelity": asdict(form.fidelity),
-        "mcu": options.budget.mcu,
-        "frontier": [],
-        "importances": [],
-        "details": {},
-        "notes": [],
-        "warnings": [],
-    } | form.gate
 
 
 def _agreement(original: Original, model: Model, data: Dataset, answers: np.ndarray) -> dict[str, Any]:
@@ -138,6 +111,6 @@ def _agreement_text(agreement: dict[str, Any]) -> str:
     if "accuracy" not in agreement:
         return f"not measured; {text}"
     return (
-        f"{text}; {agreement['accuracy']:.1%} of them are right, and {agreement['original_accuracy']:.1%} for the "
-        "original, which may have trained on them"
+        f"{text}; {agreement['accuracy']:.1%} of them are right, against "
+        f"{agreement['original_accuracy']:.1%} for the original, which may have trained on them"
     )

@@ -40,15 +40,16 @@ def numeric_schema(X: np.ndarray, names: Sequence[str] | None) -> Schema:
     """An input for every column. The original takes no gaps, so none has a fill."""
     if len(bad := np.argwhere(~(np.abs(X) <= FLOAT32_MAX))):
         row, column = bad[0]
+        name = repr(names[column]) if names else column + 1
         raise DataError(
-            f"Row {row + 1:,} has a missing or infinite value in column {repr(names[column]) if names else column + 1}. "
+            f"Row {row + 1:,} has a missing or infinite value in column {name}. "
             "Convert with complete rows, as the original needs."
         )
     return from_memory(X, feature_names=names).schema
 
 
 def rows_near(X: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Synthetic rows, each a short step from one row toward or away from another, so that correlations hold."""
+    """Synthetic rows, each a short step from one row toward or away from another, so correlations hold."""
     rng = np.random.default_rng(seed)
     homes, others = X[rng.integers(len(X), size=(2, count))]
     return homes + rng.normal(0, _STRIDE, (count, 1)) * (others - homes)

@@ -33,7 +33,7 @@ _LISTED_PAIRS = 15
 
 
 def write_report(model: Model, path: StrPath, X: Any = None, y: Any = None) -> None:
-    """Write the HTML report. X is as for `Model.classify`; without it the page draws on the model's record."""
+    """Write the HTML report. X is as for `Model.classify`; without it the page draws on the record."""
     if X is None and y is not None:
         raise DataError("Labels need their rows. Give X as well as y.")
     findings = None if X is None else examine(model, as_dataset(model, X, y))
@@ -62,8 +62,8 @@ def _context(model: Model, findings: Findings | None) -> dict[str, Any]:
         "unit": "rows" if model.signal is None else "windows",
         "facts": facts(model),
         "classes": [
-            {"index": at, "name": str(name), "colour": to_hex(tuple(colour))}
-            for at, (name, colour) in enumerate(zip(model.classes, colours, strict=True))
+            {"index": at, "name": str(model.classes[at]), "tag": tag, "colour": to_hex(tuple(colours[at]))}
+            for at, tag in enumerate(plots.class_tags(model.classes))
         ],
         "cores": CORES,
         "costs": costs,
@@ -81,7 +81,7 @@ def _context(model: Model, findings: Findings | None) -> dict[str, Any]:
 
 
 def _scores(model: Model, findings: Findings | None) -> dict[str, Any] | None:
-    """From the user's rows if they have labels, else from those held out in training, if the record has them."""
+    """From the user's rows if they have labels, else from any that the record holds out."""
     if findings is not None and findings.evaluation is not None:
         given, confusion = True, findings.evaluation.confusion
         accuracy, curve = findings.evaluation.accuracy, rejection_curve(model, findings)
@@ -138,7 +138,9 @@ def _map(model: Model, findings: Findings | None, colours: np.ndarray) -> dict[s
         X = X[:: len(X) // _MAPPED_ROWS + 1]
         shown, groups = "landmarks" if own else "nothing", model.classify(X).nearest
     plane = slice_through(model, X, groups)
-    picture = plots.class_map(plane, None if shown == "nothing" else groups, colours)
+    picture = plots.class_map(
+        plane, None if shown == "nothing" else groups, colours, plots.class_tags(model.classes)
+    )
     return {"picture": picture, "shown": shown, "plane": plane, "crosses": bool((groups < 0).any())}
 
 

@@ -1,11 +1,12 @@
 """The report's plots, each as a data URI.
 
-Users' text never enters a plot: a class appears as its number and colour, and the page names it. So no label
-is read as mathematics, and none needs a glyph that matplotlib's font lacks.
+A class appears in a plot as its colour and a tag of a few letters or digits, and the page names it. So no
+label is read as mathematics, and none needs a glyph that matplotlib's font lacks.
 """
 
 import base64
 import io
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,7 +23,7 @@ _INK, _MUTED, _RULE, _BLUE, _ORANGE = "#1c2530", "#5d6875", "#e3e7ec", "#1f62b0"
 _HALF_PAGE, _WHOLE_PAGE = (5.0, 3.1), (10.0, 5.6)
 _DPI = 170
 _TINT_ACCEPTED, _TINT_REJECTED = 0.36, 0.09
-_MOST_NUMBERED_CLASSES = 40
+_MOST_TAGGED_CLASSES = 40
 
 
 def class_colours(n_classes: int) -> np.ndarray:
@@ -32,6 +33,13 @@ def class_colours(n_classes: int) -> np.ndarray:
         return np.vstack([paired[::2], 0.8 * paired[1::2]])[:n_classes]
     at = np.arange(n_classes)
     return hsv_to_rgb(np.column_stack([at * 0.381966 % 1, 0.9 - 0.3 * (at % 2), 0.85 - 0.15 * (at % 3)]))
+
+
+def class_tags(classes: np.ndarray) -> list[str]:
+    """Short labels stand for themselves, since labels 1 to 11 beside indices 0 to 10 would mislead."""
+    labels = [str(label) for label in classes]
+    plain = all(re.fullmatch(r"-?[A-Za-z0-9.]{1,4}", label) for label in labels)
+    return labels if plain else [f"#{at}" for at in range(len(labels))]
 
 
 def rejection(curve: Sequence[Sequence[float]], setting: tuple[float, float] | None) -> str:
@@ -77,7 +85,7 @@ def frontier(points: Sequence[Mapping[str, Any]], flash: int, measure: str) -> s
     axes.xaxis.set_major_formatter(FuncFormatter(lambda size, _: f"{size:,.0f}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False, loc="lower right")
+    axes.legend(frameon=False)
     return _encoded(axes)
 
 
@@ -93,7 +101,7 @@ def boosting(history: Sequence[Mapping[str, Any]]) -> str:
     return _encoded(axes)
 
 
-def class_map(plane: Plane, groups: np.ndarray | None, colours: np.ndarray) -> str:
+def class_map(plane: Plane, groups: np.ndarray | None, colours: np.ndarray, tags: Sequence[str]) -> str:
     """`groups` holds each point's class, negative for a cross. Without it only the regions are drawn."""
     axes = _axes("", "", _WHOLE_PAGE)
     tint = np.where(plane.accepted, _TINT_ACCEPTED, _TINT_REJECTED)[..., None]
@@ -104,10 +112,10 @@ def class_map(plane: Plane, groups: np.ndarray | None, colours: np.ndarray) -> s
         size, known = float(np.clip(12_000 / len(groups), 9, 42)), groups >= 0
         axes.scatter(*plane.points[known].T, size, colours[groups[known]], edgecolors="white", linewidths=0.4)
         axes.scatter(*plane.points[~known].T, size, [to_rgb(_INK)], marker="x", linewidths=0.7, alpha=0.7)
-        for group in np.unique(groups[known]) if 1 < len(colours) <= _MOST_NUMBERED_CLASSES else ():
-            badge = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": colours[group]}
+        for group in np.unique(groups[known]) if 1 < len(colours) <= _MOST_TAGGED_CLASSES else ():
+            badge = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": colours[group]}
             middle = tuple(np.median(plane.points[groups == group], axis=0))
-            axes.annotate(str(group), middle, ha="center", va="center", color=_INK, size=9, bbox=badge)
+            axes.annotate(tags[group], middle, ha="center", va="center", color=_INK, size=9, bbox=badge)
     axes.set(xlim=plane.limits[0], ylim=plane.limits[1])
     axes.set_axis_off()
     return _encoded(axes)
