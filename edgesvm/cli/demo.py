@@ -74,6 +74,7 @@ def demo(folder: Path) -> None:
         f"{simulate.UNSEEN_STATE.capitalize()}: {percent(result.unknown_recall)} of {result.unknown_rows} windows came back as unknown."
     )
 
+    model.record["warnings"].insert(0, "All of this data is simulated, not measured.")
     write_report(model, page, recordings)
     click.echo(f"\nThe files are in {folder}. Open {page} for the report, or try:")
     click.echo(common.command_line("predict", model_path, test))

@@ -25,6 +25,7 @@ from edgesvm.fixed.widths import Fidelity, Probe, choose_precision
 from edgesvm.machine import Machine
 from edgesvm.model import Model
 from edgesvm.options import Options
+from edgesvm.training.assembly import assemble
 from edgesvm.training.calibration import promise, rejected_by
 from edgesvm.training.finishing import finish, require_folds
 from edgesvm.training.task import Recipe, Task
@@ -110,7 +111,7 @@ def _forms(
 
 
 def _recentred(integer: IntegerMachine, machine: Machine, X: np.ndarray) -> IntegerMachine:
-    """Each term of a kernel sum is rounded down, which adds up over many vectors; the biases take that back."""
+    """Each term of a kernel sum is rounded down, which adds up; the biases take that back."""
     if not isinstance(scorer := integer.scorer, KernelStage):
         return integer
     scores = trace(integer, X)[-len(RESULT_FIELDS) - 1]
@@ -139,9 +140,18 @@ def _gated(original: Original, form: Form, X: np.ndarray, answers: np.ndarray, o
         )
     task, recipe = Task(as_float32(X), answers, None, options.seed), Recipe("converted", given=form.source)
     require_folds(task)
+    fills = np.full(X.shape[1], np.nan)
     with Workers(options.jobs, options.progress) as workers:
-        done = finish(task, recipe, options, np.full(X.shape[1], np.nan), workers, _MOST_DISAGREEMENT)
-    integer = _recentred(done.integer, done.source, task.X[:: len(X) // _PROBED_ROWS + 1])
+        done = finish(task, recipe, options, fills, workers)
+    # Training chose and calibrated the gate, but at widths that need not keep the agreement.
+    built = assemble(task, done.split, form.source, form.precision, done.plan, fills)
+    integer = _recentred(built.integer, built.source, task.X[:: len(X) // _PROBED_ROWS + 1])
+    assert integer.gate is not None and done.integer.gate is not None
+    integer = replace(
+        integer,
+        inputs=replace(integer.inputs, wild=done.integer.inputs.wild),
+        gate=replace(integer.gate, threshold=min(done.integer.gate.threshold, integer.gate.ceiling - 1)),
+    )
     if (agreement := agreement_of(integer, X, answers)) < LEAST_AGREEMENT:
         raise QuantisationError(
             f"With a gate the integer model agrees with the original on only {agreement:.2%} of the rows. "
@@ -149,7 +159,7 @@ def _gated(original: Original, form: Form, X: np.ndarray, answers: np.ndarray, o
         )
     text, warnings = promise(options.reject, rejected_by(done.integer, done.held_out, options.reject))
     gate = {"gate_text": text, "warnings": warnings}
-    return Form(done.source, integer, done.precision, agreement, gate)
+    return Form(built.source, integer, form.precision, agreement, gate)
 
 
 def _record(

@@ -115,7 +115,8 @@ def _machine(
     """Classes keep the file's order, in which LIBSVM settles a tied vote."""
     kind = _KERNELS[fields["kernel_type"][0]]
     needed = kernel_params(Kernel(kind)).keys() - {"kernel"}
-    kernel = Kernel(kind, **{name: (int if name == "degree" else float)(fields[name][0]) for name in needed})
+    params: dict[str, Any] = {name: (int if name == "degree" else float)(fields[name][0]) for name in needed}
+    kernel = Kernel(kind, **params)
     biases = -np.array(fields["rho"], dtype=float)
     if not all(np.isfinite(part).all() for part in (duals, vectors, biases, kernel.gamma, kernel.coef0)):
         raise ValueError("it holds NaN or infinity")

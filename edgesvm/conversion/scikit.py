@@ -99,7 +99,8 @@ def _machine(svm: Any) -> Machine:
         raise DataError(f"The kernel {name!r} cannot run on a device. Fit the model with {KERNEL.wording}.")
     if not isinstance(svm, OneClassSVM):
         return pooled_machine(svm)
-    kernel = Kernel(svm.kernel, float(svm._gamma), float(svm.coef0), int(svm.degree))
+    kind: Any = svm.kernel
+    kernel = Kernel(kind, float(svm._gamma), float(svm.coef0), int(svm.degree))
     return one_class_machine(
         as_array(svm.support_vectors_), as_array(svm.dual_coef_), svm.intercept_[0], kernel
     )

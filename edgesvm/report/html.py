@@ -134,9 +134,9 @@ def _map(model: Model, findings: Findings | None, colours: np.ndarray) -> dict[s
         if shown == "labels" and (labelled := truth != UNLABELLED).sum() > 2:
             X, groups = X[labelled], groups[labelled]
     else:
-        X, own = own_rows(model)
+        X, shown = own_rows(model)
         X = X[:: len(X) // _MAPPED_ROWS + 1]
-        shown, groups = "landmarks" if own else "nothing", model.classify(X).nearest
+        groups = model.classify(X).nearest
     plane = slice_through(model, X, groups)
     picture = plots.class_map(
         plane, None if shown == "nothing" else groups, colours, plots.class_tags(model.classes)

@@ -7,6 +7,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from edgesvm.fixed.probes import landmark_rows
 from edgesvm.fixed.reference import classify
+from edgesvm.machine import Inputs
 from edgesvm.model import Model
 
 _GRID = (150, 240)
@@ -25,13 +26,16 @@ class Plane:
     flat: bool  # the rows vary in one direction only, so the second axis just spreads them out
 
 
-def own_rows(model: Model) -> tuple[np.ndarray, bool]:
-    """Rows at the model's vectors and spheres, and True; where it has too few, rows within its range."""
-    machine = model.machine
+def own_rows(model: Model) -> tuple[np.ndarray, str]:
+    """Rows at the model's vectors or else its spheres, or failing both in its range; and which."""
+    machine, source = model.machine, model.float_machine
     spheres = machine.gate and machine.gate.spheres
-    count = machine.n_vectors + (len(spheres.centres) if spheres else 0)
-    rows = landmark_rows(machine)
-    return (rows[-count:], True) if count > 2 else (rows, False)
+    if (scaled := source.vectors) is not None and len(scaled) > 2:
+        scaled = scaled if source.projection is None else scaled @ np.linalg.pinv(source.projection).T
+        return _unscaled(source.inputs, scaled), "vectors"
+    if spheres and len(spheres.centres) > 2:
+        return landmark_rows(machine)[-len(spheres.centres) :], "sphere centres"
+    return landmark_rows(machine), "nothing"
 
 
 def slice_through(model: Model, X: np.ndarray, groups: np.ndarray) -> Plane:
@@ -40,27 +44,31 @@ def slice_through(model: Model, X: np.ndarray, groups: np.ndarray) -> Plane:
     points = _coordinates(model.float_machine.embed(X), groups)
     # Least squares gives the inputs that are typical of each place, also those that no axis shows.
     scaled = inputs(X)
-    directions = np.linalg.lstsq(points, scaled - scaled.mean(axis=0))[0]
+    middle = scaled.mean(axis=0)
+    directions = np.linalg.lstsq(points, scaled - middle)[0]
     if flat := not points[:, 1].any():
         points[:, 1] = np.random.default_rng(0).uniform(-1, 1, len(points))
 
     def answers(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.zeros((len(places), inputs.n_features), np.float32)
-        rows[:, inputs.columns] = (scaled.mean(axis=0) + places @ directions) / inputs.scale + inputs.offset
-        verdicts = classify(model.machine, rows)
+        verdicts = classify(model.machine, _unscaled(inputs, middle + places @ directions))
         return verdicts.nearest, verdicts.label >= 0
 
     low, high = np.quantile(points, [_OUTLYING, 1 - _OUTLYING], axis=0)
     border = np.where(high > low, _BORDER * (high - low), 1)
     limits = np.column_stack([low - border, high + border])
-    across = np.linspace(*limits[0], _GRID[1])
-    lines = [
-        answers(np.column_stack([across, np.full_like(across, height)]))
-        for height in np.linspace(*limits[1], _GRID[0])
-    ]
+    across, heights = (
+        np.linspace(ends[0], ends[1], count) for ends, count in zip(limits, _GRID[::-1], strict=True)
+    )
+    lines = [answers(np.column_stack([across, np.full_like(across, height)])) for height in heights]
     nearest, accepted = map(np.array, zip(*lines, strict=True))
     faithful = float(np.mean(answers(points)[0] == classify(model.machine, X).nearest))
     return Plane(points, limits, nearest, accepted, faithful, flat)
+
+
+def _unscaled(inputs: Inputs, scaled: np.ndarray) -> np.ndarray:
+    rows = np.zeros((len(scaled), inputs.n_features), np.float32)
+    rows[:, inputs.columns] = scaled / inputs.scale + inputs.offset
+    return rows
 
 
 def _coordinates(embedded: np.ndarray, groups: np.ndarray) -> np.ndarray:

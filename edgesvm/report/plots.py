@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import hsv_to_rgb, to_rgb
+from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
@@ -110,8 +110,9 @@ def class_map(plane: Plane, groups: np.ndarray | None, colours: np.ndarray, tags
     axes.imshow(picture, origin="lower", extent=extent, aspect="auto", interpolation="bilinear")
     if groups is not None:
         size, known = float(np.clip(12_000 / len(groups), 9, 42)), groups >= 0
-        axes.scatter(*plane.points[known].T, size, colours[groups[known]], edgecolors="white", linewidths=0.4)
-        axes.scatter(*plane.points[~known].T, size, [to_rgb(_INK)], marker="x", linewidths=0.7, alpha=0.7)
+        dots, crosses = plane.points[known].T, plane.points[~known].T
+        axes.scatter(dots[0], dots[1], size, colours[groups[known]], edgecolors="white", linewidths=0.4)
+        axes.scatter(crosses[0], crosses[1], size, _INK, marker="x", linewidths=0.7, alpha=0.7)
         for group in np.unique(groups[known]) if 1 < len(colours) <= _MOST_TAGGED_CLASSES else ():
             badge = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": colours[group]}
             middle = tuple(np.median(plane.points[groups == group], axis=0))
