@@ -50,10 +50,14 @@ class Form:
     gate: dict[str, Any] = field(default_factory=dict)  # entries for the record
 
 
-def agreement_of(integer: IntegerMachine, X: np.ndarray, answers: np.ndarray) -> float:
-    """A gate that was added to a classifier is ignored; a one-class model's gate is its answer."""
+def integer_answers(integer: IntegerMachine, X: np.ndarray) -> np.ndarray:
+    """What `predict` gives, except that a gate which was added to a classifier is ignored."""
     verdicts = classify(integer, as_float32(X))
-    return float(np.mean((verdicts.label if integer.n_classes == 1 else verdicts.nearest) == answers))
+    return verdicts.nearest if integer.gate is not None and integer.n_classes > 1 else verdicts.label
+
+
+def agreement_of(integer: IntegerMachine, X: np.ndarray, answers: np.ndarray) -> float:
+    return float(np.mean(integer_answers(integer, X) == answers))
 
 
 def direct_model(original: Original, data: Dataset, answers: np.ndarray, options: Options) -> Model | None:

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from edgesvm.conversion.compression import compress
-from edgesvm.conversion.direct import LEAST_AGREEMENT, direct_model
+from edgesvm.conversion.direct import LEAST_AGREEMENT, direct_model, integer_answers
 from edgesvm.conversion.original import Original
 from edgesvm.conversion.rows import rows_for
 from edgesvm.conversion.scikit import read_estimator
 from edgesvm.data.dataset import Dataset, label_indices
-from edgesvm.data.schema import as_float32
 from edgesvm.data.tables import check_classes
 from edgesvm.errors import DataError
 from edgesvm.model import Model
@@ -86,12 +85,9 @@ def convert_original(original: Original, data: Dataset, options: Options) -> Mod
 
 def _agreement(original: Original, model: Model, data: Dataset, answers: np.ndarray) -> dict[str, Any]:
     """With labels, also the accuracy of both models on the rows of known classes."""
-    verdicts = model.classify(as_float32(data.X))
-    own = (
-        verdicts.label
-        if original.one_class
-        else label_indices(model.classes, original.classes)[verdicts.nearest]
-    )
+    own = np.append(label_indices(model.classes, original.classes), -1)[
+        integer_answers(model.machine, data.X)
+    ]
     agreement = {"original": original.title, "rows": len(answers), "share": float(np.mean(own == answers))}
     if data.y is None or original.one_class:
         return agreement
