@@ -92,7 +92,7 @@ def random_model(
     if gate:
         cover = None
         if gate == "spheres":
-            space = rng.normal(size=(min(size, 16), len(columns))) / np.sqrt(len(columns))
+            space = rng.normal(size=(min(size, 64), len(columns))) / np.sqrt(len(columns))
             places = rng.normal(size=(centres * classes, len(space)))
             radii = rng.uniform(1, 3, len(places)) * len(space) * (1e-4 if seed % 2 else 1)
             cover = Cover(space, places, np.full(classes, centres), radii)

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
-from sklearn.cluster import kmeans_plusplus
 
 # A direction in which no class varies would otherwise be stretched without bound.
 _LEAST_SHARE_OF_TOTAL = 1e-3
@@ -26,10 +25,22 @@ def whitening(residuals: np.ndarray, X: np.ndarray, ridge: float) -> np.ndarray:
 def clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Up to `count` k-means centres, each with a point, and each point's centre."""
     points = np.ascontiguousarray(points, dtype=np.float64)
-    start = kmeans_plusplus(points, min(count, len(points)), random_state=seed)[0]
+    start = _spread_out(points, count, np.random.default_rng(seed))
     with warnings.catch_warnings(
         action="ignore"
     ):  # duplicate rows leave a cluster empty; it is dropped below
         centres = kmeans2(points, start, iter=8, minit="matrix", check_finite=False)[0]
     used, owners = np.unique(vq(points, centres, check_finite=False)[0], return_inverse=True)
     return centres[used], owners
+
+
+def _spread_out(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """k-means++ seeding. A search calls it thousands of times, and the libraries' spend most of theirs on checks."""
+    chosen, distances = [rng.integers(len(points))], np.full(len(points), np.inf)
+    for draw in rng.random(count - 1):
+        gaps = points - points[chosen[-1]]
+        cumulative = np.minimum(distances, np.einsum("ij,ij->i", gaps, gaps), out=distances).cumsum()
+        if cumulative[-1] == 0:
+            break
+        chosen.append(cumulative.searchsorted(draw * cumulative[-1]))
+    return points[chosen]

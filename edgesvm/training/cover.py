@@ -15,6 +15,7 @@ from edgesvm.training.task import Split, Task
 Space = Literal["projection", "weighted", "plain"]
 
 _ROWS_PER_CLASS = 800
+_WEIGHING_ROWS = 1400
 _LEAST_ROWS_PER_SPHERE = 3
 _KEPT_VARIANCE = 0.99
 _RIDGE = 0.1
@@ -70,17 +71,15 @@ def fit_cover(task: Task, split: Split, machine: Machine, plan: GatePlan) -> Cov
     rng, y = np.random.default_rng(task.seed), task.y[split.train]
     members = (rng.permutation(split.train[y == label])[:_ROWS_PER_CLASS] for label in range(task.n_classes))
     classes = [machine.inputs(task.X[rows]) for rows in members]
-    scaled = np.concatenate(classes)
-    space = _principal(
-        _base_space(task, split, machine, plan.space), scaled, min(plan.dimensions, MOST_DIMENSIONS)
-    )
+    scaled, dimensions = np.concatenate(classes), min(plan.dimensions, MOST_DIMENSIONS)
+    space = _principal(_base_space(task, split, machine, plan.space), scaled, dimensions)
 
     def cluster(space: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         found = []
-        for rows in classes:
-            count = max(1, min(plan.spheres, len(rows) // _LEAST_ROWS_PER_SPHERE))
-            centres, owners = clusters(rows @ space, count, task.seed)
-            found.append((centres, owners, rows @ space - centres[owners]))
+        for points in (rows @ space for rows in classes):
+            count = max(1, min(plan.spheres, len(points) // _LEAST_ROWS_PER_SPHERE))
+            centres, owners = clusters(points, count, task.seed)
+            found.append((centres, owners, points - centres[owners]))
         return found
 
     residuals = np.concatenate([residual for _, _, residual in cluster(space)])
@@ -108,7 +107,7 @@ def _base_space(task: Task, split: Split, machine: Machine, space: Space) -> np.
 
 @lru_cache(maxsize=1)
 def _feature_weights(task: Task, split: Split) -> np.ndarray:
-    rows = split.typical_rows(task)
+    rows = split.typical_rows(task, _WEIGHING_ROWS)
     return feature_weights(split.scaler(task.X[rows]), task.y[rows], task.seed)
 
 

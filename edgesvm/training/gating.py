@@ -16,11 +16,11 @@ from edgesvm.training.cover import SMALLEST_PLAN, GatePlan, Space
 from edgesvm.training.task import Recipe, Split, Task
 from edgesvm.training.workers import Workers
 
-_SPHERE_COUNTS = (3, 10, 20, 32)
+_SPHERE_COUNTS = (4, 12, 22, 32)
 _DOUBTS = (0.5, 2.0, 5.0, 12.0)
-_MOST_REHEARSALS = 8
-_REHEARSAL_ROWS = 5000
-_AS_GOOD = 0.01  # of the share of an unseen class that is rejected
+_MOST_REHEARSALS = 6
+_REHEARSAL_ROWS = 4000
+_AS_GOOD = 0.005  # of the share of an unseen class that is rejected
 _USUAL_FLASH = 8 * 1024
 _USUAL_INSTRUCTIONS = 5000
 
@@ -85,7 +85,7 @@ def _rehearse(
         return None
     try:
         split = Split.of(known, *folds[label % len(folds)])
-        machine = replace(recipe, stand_in=True).fit(known, split).machine
+        machine = recipe.for_rehearsal().fit(known, split).machine
         rows = np.concatenate([known.X[split.test], unseen])
         return np.array([_recalls(known, split, machine, plan, rows, rate) for plan in plans])
     except (DataError, QuantisationError):  # such as when only the left-out class made any feature vary

@@ -8,7 +8,6 @@ import numpy as np
 
 from edgesvm.data.dataset import Dataset
 from edgesvm.errors import BudgetError, DataError, QuantisationError
-from edgesvm.methods.compact import usual_steps
 from edgesvm.methods.registry import METHODS
 from edgesvm.model import Model
 from edgesvm.options import Options
@@ -113,10 +112,11 @@ def _first_that_serves(
 ) -> Finished:
     """Finishes candidates, each with the accuracy that the search found for it, until one is sound and fits."""
     finished: list[Finished] = []
+    effort = 3 if len(task.y) < LARGE_TABLE_ROWS else 2
     failure = QuantisationError("No model could be trained on these rows.")
     for recipe, expected in candidates:
         try:
-            attempt = finish(task, _with_full_effort(recipe, task), options, fills, workers)
+            attempt = finish(task, replace(recipe, effort=effort), options, fills, workers)
         except QuantisationError as error:
             failure = error
             continue
@@ -128,13 +128,6 @@ def _first_that_serves(
     if fitting := [attempt for attempt in finished if options.budget.strain(attempt.cost) <= 1]:
         return max(fitting, key=lambda attempt: attempt.training_accuracy)
     raise _budget_error(min(finished, key=lambda attempt: options.budget.strain(attempt.cost)), options)
-
-
-def _with_full_effort(recipe: Recipe, task: Task) -> Recipe:
-    if recipe.method != "compact" or "steps" in recipe.params:
-        return recipe
-    effort = 3 if len(task.y) < LARGE_TABLE_ROWS else 2
-    return recipe.but(steps=effort * usual_steps(len(task.y), recipe.params["n_vectors"]))
 
 
 def _budget_error(smallest: Finished, options: Options) -> BudgetError:

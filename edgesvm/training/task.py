@@ -10,6 +10,7 @@ import numpy as np
 from edgesvm.dsp.signal import Signal
 from edgesvm.machine import Inputs, Machine
 from edgesvm.methods.base import MachineClassifier
+from edgesvm.methods.compact import CompactSVC, usual_steps
 from edgesvm.methods.folds import make_folds
 from edgesvm.methods.registry import METHODS
 from edgesvm.methods.sampling import stratified_sample
@@ -17,7 +18,7 @@ from edgesvm.methods.selection import selection_importances
 from edgesvm.training.scaling import fit_scaler
 
 _SCALER_ROWS = 20_000
-_IMPORTANCE_ROWS = 3000
+_IMPORTANCE_ROWS = 2000
 _MOST_TESTED_ROWS = 20_000  # in one split
 _TOLERATED_IMBALANCE = 3
 _MOST_CLASS_WEIGHT = 30
@@ -103,14 +104,19 @@ class Recipe:
     params: Mapping[str, Any] = field(default_factory=dict)
     most_rows: int | None = None  # trains on a sample of this size
     stand_in: bool = False  # fits the method's cheaper stand-in, to tune it
+    effort: int = 1  # how many times the usual steps an iterative solver takes
     given: Machine | None = None  # a machine trained elsewhere, which needs only quantising and a gate
 
     @property
     def key(self) -> str:
-        return repr((self.method, sorted(self.params.items()), self.most_rows, self.stand_in))
+        return repr((self.method, sorted(self.params.items()), self.most_rows, self.stand_in, self.effort))
 
     def but(self, **params: Any) -> "Recipe":
         return replace(self, params={**self.params, **params})
+
+    def for_rehearsal(self) -> "Recipe":
+        """The quickest recipe that behaves like this one."""
+        return replace(self, stand_in=True, effort=1)
 
     def fit(self, task: Task, split: Split) -> Fit:
         if self.given is not None:
@@ -121,6 +127,8 @@ class Recipe:
         method, y = METHODS[self.method], task.y[rows]
         estimator = method.for_tuning(params) if self.stand_in else method.estimator(**params)
         estimator.set_params(random_state=task.seed)
+        if self.effort > 1 and isinstance(estimator, CompactSVC) and estimator.steps is None:
+            estimator.set_params(steps=self.effort * usual_steps(len(y), estimator.n_vectors))
         if "class_weight" in estimator.get_params() and "class_weight" not in params:
             estimator.set_params(class_weight=dict(enumerate(task.class_weights(y))))
         estimator.fit(scaler(task.X[rows]), y, None if task.groups is None else task.groups[rows])
