@@ -16,12 +16,16 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 def run(folder, *words):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    result = subprocess.run(words, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        words, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True, check=False
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -30,7 +34,9 @@ def test_the_tutorial_and_the_c_that_uses_its_headers(tmp_path, need):
     need("bash", "cc", "arm-none-eabi-gcc")
     said = run(tmp_path, "bash", "-e", "-c", "".join(blocks("docs/tutorial.md", "sh")))
     assert "Added the class 'looseness'" in said
-    snippets = [block for page in ("README.md", "docs/tutorial.md", "docs/header.md") for block in blocks(page, "c")]
+    snippets = [
+        block for page in ("README.md", "docs/tutorial.md", "docs/header.md") for block in blocks(page, "c")
+    ]
     assert len(snippets) == 4
     for snippet in snippets:
         (tmp_path / "snippet.c").write_text(snippet)
@@ -38,7 +44,9 @@ def test_the_tutorial_and_the_c_that_uses_its_headers(tmp_path, need):
 
 
 def test_the_python_reference(tmp_path):
-    assert "['slow' 'slow']" in run(tmp_path, sys.executable, "-c", "".join(blocks("docs/python.md", "python")))
+    assert "['slow' 'slow']" in run(
+        tmp_path, sys.executable, "-c", "".join(blocks("docs/python.md", "python"))
+    )
 
 
 def test_the_bearing_case(tmp_path, shared, need):

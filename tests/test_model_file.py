@@ -45,8 +45,8 @@ def test_any_cut_or_changed_byte_is_caught(saved):
         for damaged in (data[:at], data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]):
             path.write_bytes(damaged)
             with pytest.raises(
-                ModelFileError, match="truncated or was altered|not an edgesvm model|more than 2 GB"
-            ):  # noqa: RUF043
+                ModelFileError, match=r"truncated or was altered|not an edgesvm model|more than 2 GB"
+            ):
                 edgesvm.load(path)
 
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from examples import QUICK, blobs
@@ -122,9 +124,7 @@ def test_the_default_is_small_and_as_accurate_as_an_svc():
     assert np.mean(model.predict(X[1::2]) == y[1::2]) >= reference - 0.03
     assert model.footprint().flash < 1500
     frontier = model.record["frontier"]
-    assert all(
-        a["flash"] < b["flash"] and a["accuracy"] < b["accuracy"] for a, b in zip(frontier, frontier[1:])
-    )  # noqa: B905, RUF007
+    assert all(a["flash"] < b["flash"] and a["accuracy"] < b["accuracy"] for a, b in pairwise(frontier))
 
 
 def test_an_impossible_budget_names_one_that_the_linked_code_then_meets(need):

@@ -75,5 +75,5 @@ def test_the_threshold_of_any_model_moves_without_retraining(trained_rate):
     noisier, later = (blobs(3000, spread=1.5, seed=seed) for seed in (1, 2))
     moved = edgesvm.update(model, calibrate=noisier[0], reject=0.1)
     assert edgesvm.evaluate(moved, *later).rejected == pytest.approx(0.1, abs=0.025)
-    assert np.mean(moved.classify(later[0]).nearest == model.classify(later[0]).nearest) > 0.995
+    assert (moved.classify(later[0]).margin == model.classify(later[0]).margin).all()
     assert edgesvm.evaluate(edgesvm.update(moved, reject=0), *later).rejected == 0

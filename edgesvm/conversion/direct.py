@@ -18,18 +18,16 @@ from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.gate import with_gate
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
-from edgesvm.fixed.ranges import prove_no_overflow
-from edgesvm.fixed.reference import RESULT_FIELDS, classify, deviations, trace
-from edgesvm.fixed.stages import DECODE_BITS, IntegerMachine, KernelStage
-from edgesvm.fixed.widths import Fidelity, Probe, choose_precision
+from edgesvm.fixed.reference import classify, deviations
+from edgesvm.fixed.stages import DECODE_BITS, IntegerMachine
+from edgesvm.fixed.widths import Probe, choose_precision, measure_fidelity
 from edgesvm.machine import Machine
 from edgesvm.model import Model
 from edgesvm.options import Options
-from edgesvm.training.assembly import assemble
+from edgesvm.training.assembly import Assembly
 from edgesvm.training.calibration import promise, rejected_by
-from edgesvm.training.finishing import finish, require_folds
-from edgesvm.training.task import Recipe, Task
-from edgesvm.training.workers import Workers
+from edgesvm.training.finishing import add_gate
+from edgesvm.training.task import Task
 
 LEAST_AGREEMENT = 0.998
 _MOST_DISAGREEMENT = 0.0005  # of a narrowing; well inside the promise, so that it holds on new rows too
@@ -106,23 +104,12 @@ def _forms(
                 precisions.insert(0, choose_precision([probe], _MOST_DISAGREEMENT)[0])
         for precision in dict.fromkeys(precisions):
             try:
-                integer = _recentred(quantise(machine, typical, precision), machine, typical)
+                integer = quantise(machine, typical, precision)
             except QuantisationError:
                 continue
             if original.one_class:
                 integer = _with_own_boundary(integer, machine, as_float32(X))
             yield Form(machine, integer, precision, agreement_of(integer, X, answers))
-
-
-def _recentred(integer: IntegerMachine, machine: Machine, X: np.ndarray) -> IntegerMachine:
-    """Each term of a kernel sum is rounded down, which adds up; the biases take that back."""
-    if not isinstance(scorer := integer.scorer, KernelStage):
-        return integer
-    scores = trace(integer, X)[-len(RESULT_FIELDS) - 1]
-    shortfall = np.median(machine.scores(X) * integer.one - scores, axis=0).round().astype(np.int64)
-    integer = replace(integer, scorer=replace(scorer, biases=scorer.biases + shortfall))
-    prove_no_overflow(integer)
-    return integer
 
 
 def _with_own_boundary(integer: IntegerMachine, machine: Machine, X: np.ndarray) -> IntegerMachine:
@@ -142,33 +129,16 @@ def _gated(original: Original, form: Form, X: np.ndarray, answers: np.ndarray, o
             "A gate needs rows of every class, and the original gives none to "
             f"{listed(original.classes[missing])}. Add such rows, or convert with a reject rate of 0."
         )
-    task, recipe = Task(as_float32(X), answers, None, options.seed), Recipe("converted", given=form.source)
-    require_folds(task)
-    fills = np.full(X.shape[1], np.nan)
-    with Workers(options.jobs, options.progress) as workers:
-        done = finish(task, recipe, options, fills, workers)
-    # Training chose and calibrated the gate, but at widths that need not keep the agreement.
-    built = assemble(task, done.split, form.source, form.precision, done.plan, fills)
-    integer = _recentred(built.integer, built.source, task.X[:: len(X) // _PROBED_ROWS + 1])
-    assert integer.gate is not None and done.integer.gate is not None
-    integer = replace(
-        integer,
-        inputs=replace(integer.inputs, wild=done.integer.inputs.wild),
-        gate=replace(integer.gate, threshold=min(done.integer.gate.threshold, integer.gate.ceiling - 1)),
-    )
-    if (agreement := agreement_of(integer, X, answers)) < LEAST_AGREEMENT:
-        raise QuantisationError(
-            f"With a gate the integer model agrees with the original on only {agreement:.2%} of the rows. "
-            "Convert with a reject rate of 0."
-        )
-    text, warnings = promise(options.reject, rejected_by(done.integer, done.held_out, options.reject))
-    gate = {"gate_text": text, "warnings": warnings}
-    return Form(built.source, integer, form.precision, agreement, gate)
+    task = Task(as_float32(X), answers, None, options.seed)
+    integer, held_out = add_gate(task, Assembly(form.source, form.integer), options)
+    text, warnings = promise(options.reject, rejected_by(integer, held_out, options.reject))
+    return replace(form, integer=integer, gate={"gate_text": text, "warnings": warnings})
 
 
 def _record(
     original: Original, form: Form, X: np.ndarray, answers: np.ndarray, options: Options
 ) -> dict[str, Any]:
+    rows = as_float32(X[:: len(X) // _PROBED_ROWS + 1])
     own_gate = f"the original's own boundary, which rejects {np.mean(answers < 0):.1%} of the given rows"
     return {
         "method": "converted",
@@ -183,7 +153,7 @@ def _record(
         "gate_plan": None,
         "unseen_recall": None,
         "precision": asdict(form.precision) | {"detail": form.precision.detail.name.lower()},
-        "fidelity": asdict(_fidelity(form, X[:: len(X) // _PROBED_ROWS + 1])),
+        "fidelity": asdict(measure_fidelity([(Probe(form.source, rows, rows), form.integer)])),
         "mcu": options.budget.mcu,
         "frontier": [],
         "importances": [],
@@ -191,13 +161,6 @@ def _record(
         "notes": [],
         "warnings": [],
     } | form.gate
-
-
-def _fidelity(form: Form, X: np.ndarray) -> Fidelity:
-    (nearest, margin), verdicts = form.source.decide(X), classify(form.integer, as_float32(X))
-    changed = float(np.mean(verdicts.nearest != nearest))
-    drift = np.abs(verdicts.margin / form.integer.one - margin).sum() / (np.abs(margin).sum() or 1)
-    return Fidelity(changed, changed, float(drift))
 
 
 def _unfaithful(original: Original, X: np.ndarray, answers: np.ndarray, closest: float) -> QuantisationError:

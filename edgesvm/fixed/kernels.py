@@ -14,7 +14,7 @@ from edgesvm.fixed.linear import (
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.primitives import curve_peak, exact_product, round_half_up
 from edgesvm.fixed.ranges import half_norms, least_distance_offsets
-from edgesvm.fixed.reference import apply_affine, kernel_values, read_inputs
+from edgesvm.fixed.reference import apply_affine, kernel_values, read_inputs, term_sums
 from edgesvm.fixed.spaces import Space, projected_space, scaled_space
 from edgesvm.fixed.stages import INT32_MAX, Curve, IntegerMachine, KernelStage
 from edgesvm.machine import Kernel, Machine
@@ -55,10 +55,18 @@ def quantise_kernel(
     dots = exact_product(space.vectors, points.T)
     scorer, kernel_unit = _kernel_curve(kernel, space, dots, precision.detail)
 
-    coefficients, biases = machine.coefficients, machine.biases
-    if machine.radii is None:
-        coefficients, biases = _refit(machine, rows, kernel_values(scorer, points, dots) / kernel_unit)
+    # Spheres can be added later without these rows, so nothing of theirs is fitted to them.
+    refitted, values = machine.radii is None, kernel_values(scorer, points, dots)
+    wanted = machine.scores(rows).T
+    coefficients = (
+        _refit(machine.coefficients, wanted, values / kernel_unit) if refitted else machine.coefficients
+    )
+    biases = (wanted - coefficients @ values / kernel_unit).mean(axis=1) if refitted else machine.biases
     scorer, one = _with_terms(scorer, coefficients / kernel_unit, biases, precision, score_ceiling(machine))
+    if refitted:  # each term is rounded down, which adds up
+        scorer = replace(
+            scorer, biases=round_half_up((wanted * one - term_sums(scorer, values)).mean(axis=1))
+        )
     if (neighbours := machine.neighbours) is not None:
         threshold = int(min(neighbours.threshold * one, INT32_MAX))
         neighbours = replace(neighbours, threshold=threshold, classes=neighbours.classes.astype(np.int64))
@@ -101,21 +109,17 @@ def _kernel_curve(
     return KernelStage(table, offsets, shift, norm_shift, curve, _EMPTY, _EMPTY, _EMPTY, 0, _EMPTY), unit
 
 
-def _refit(machine: Machine, rows: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Coefficients and biases that bring the quantised (vectors, rows) kernel values closest to the float scores."""
-    coefficients, biases = machine.coefficients.copy(), machine.biases.copy()
-    errors = machine.scores(rows).T - coefficients @ values - biases[:, None]
-    for score, error in enumerate(errors):
-        terms = np.flatnonzero(coefficients[score])
-        if len(terms) <= min(_MOST_REFITTED_TERMS, len(rows) // 8):
+def _refit(original: np.ndarray, wanted: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Coefficients that bring the rounded (vectors, rows) kernel values closest to the wanted scores, bias apart."""
+    coefficients = original.copy()
+    for score, error in enumerate(wanted - original @ values):
+        terms = np.flatnonzero(original[score])
+        if len(terms) <= min(_MOST_REFITTED_TERMS, values.shape[1] // 8):
             centred = values[terms] - values[terms].mean(axis=1, keepdims=True)
             gram = centred @ centred.T
             ridge = 1e-2 * gram.trace() / max(len(terms), 1) + 1e-12
-            change = np.linalg.solve(gram + ridge * np.eye(len(terms)), centred @ error)
-            coefficients[score, terms] += change
-            error = error - change @ values[terms]
-        biases[score] += error.mean()
-    return coefficients, biases
+            coefficients[score, terms] += np.linalg.solve(gram + ridge * np.eye(len(terms)), centred @ error)
+    return coefficients
 
 
 def _with_terms(

@@ -211,6 +211,11 @@ def _prepared(stage: KernelStage) -> tuple[np.ndarray, Callable[[np.ndarray], np
     return vectors, add_terms
 
 
+def term_sums(stage: KernelStage, values: np.ndarray) -> np.ndarray:
+    """(scores, rows) sums, without the biases, from (vectors, rows) kernel values."""
+    return _prepared(stage)[1](values)
+
+
 def has_wide_products(stage: KernelStage) -> bool:
     """Whether a coefficient times a kernel value needs 64 bits."""
     return int(np.abs(stage.term_coefficients).max(initial=0)) * curve_peak(stage.curve) > INT32_MAX

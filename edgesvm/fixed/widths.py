@@ -1,6 +1,7 @@
 """Choosing the narrowest integer form that still behaves as the float model does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,11 +12,13 @@ from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.reference import classify
+from edgesvm.fixed.stages import IntegerMachine
 from edgesvm.machine import Machine
 
 MOST_LOSS = 0.002
 MOST_DISAGREEMENT = 0.0015
 _MOST_DRIFT = 0.025
+_TIE = 1e-6  # a float margin below this is no decision to preserve
 _MOST_ROWS = 6000
 
 
@@ -44,21 +47,21 @@ class Fidelity:
     disagreement: float  # share of rows given another class
     loss: float  # accuracy lost, as a fraction; without labels, the disagreement
     drift: float  # mean change of the margin, relative to the mean margin
+    rows: int
 
 
-def measure_fidelity(probes: Sequence[Probe], precision: Precision) -> Fidelity:
+def measure_fidelity(pairs: Iterable[tuple[Probe, IntegerMachine]]) -> Fidelity:
     rows = changed = lost = drift = size = 0.0
-    for probe in probes:
-        integer = quantise(probe.machine, probe.typical, precision)
-        verdicts = classify(integer, probe.X)
-        nearest, margin = probe.expected
+    for probe, integer in pairs:
+        verdicts, (nearest, margin) = classify(integer, probe.X), probe.expected
+        answers = np.where(np.abs(margin) < _TIE, nearest, verdicts.nearest)
         truth = nearest if probe.y is None else probe.y
         rows += len(nearest)
-        changed += (verdicts.nearest != nearest).sum()
-        lost += (nearest == truth).sum() - (verdicts.nearest == truth).sum()
+        changed += (answers != nearest).sum()
+        lost += (nearest == truth).sum() - (answers == truth).sum()
         drift += np.abs(verdicts.margin / integer.one - margin).sum()
         size += np.abs(margin).sum()
-    return Fidelity(float(changed / rows), float(lost / rows), float(drift / max(size, 1e-300)))
+    return Fidelity(float(changed / rows), float(lost / rows), float(drift / max(size, 1e-300)), int(rows))
 
 
 def choose_precision(
@@ -67,9 +70,14 @@ def choose_precision(
     """Narrow one width at a time, the most rewarding first, for as long as the model stays faithful."""
     probes = [probe.thinned(_MOST_ROWS // len(probes)) for probe in probes]
 
+    def measured(precision: Precision) -> Fidelity:
+        return measure_fidelity(
+            (probe, quantise(probe.machine, probe.typical, precision)) for probe in probes
+        )
+
     def attempt(precision: Precision) -> Fidelity | None:
         try:
-            fidelity = measure_fidelity(probes, precision)
+            fidelity = measured(precision)
         except QuantisationError:
             return None
         # The drift speaks for rows near a boundary, of which a small table has too few to count.
@@ -78,19 +86,28 @@ def choose_precision(
 
     best = Precision()
     if (fidelity := attempt(best)) is None:
-        best = Precision(detail=Detail.WIDE)
-        fidelity = measure_fidelity(probes, best)
-        if fidelity.loss > MOST_LOSS:
-            raise QuantisationError(
-                f"even at its widest the integer model loses {100 * fidelity.loss:.1f} points against the float "
-                "one: its decisions rest on differences too small for 32-bit arithmetic. "
-                "Use a smaller C, a gamma nearer to 1/features, or another kernel."
-            )
-        return best, fidelity
+        return _widened(measured)
     for narrowing in _narrowings(probes[0].machine):
         if (narrower := attempt(candidate := replace(best, **narrowing))) is not None:
             best, fidelity = candidate, narrower
     return best, fidelity
+
+
+def _widened(measured: Callable[[Precision], Fidelity]) -> tuple[Precision, Fidelity]:
+    usual, wide = Precision(), Precision(detail=Detail.WIDE)
+    fidelity = measured(wide)
+    luck = 2 * (fidelity.disagreement / fidelity.rows) ** 0.5  # rows that change go either way
+    if fidelity.loss > MOST_LOSS + luck:
+        raise QuantisationError(
+            f"Even at its widest the integer model loses {100 * fidelity.loss:.1f} points against the float "
+            "one: its decisions rest on differences too small for 32-bit arithmetic. "
+            "Use a smaller C, a gamma nearer to 1/features, or another kernel."
+        )
+    with suppress(QuantisationError):  # width cannot help rows that are equally near to two vectors
+        narrow = measured(usual)
+        if narrow.disagreement <= fidelity.disagreement and narrow.drift <= _MOST_DRIFT:
+            return usual, narrow
+    return wide, fidelity
 
 
 def _narrowings(machine: Machine) -> list[dict]:
@@ -102,5 +119,5 @@ def _narrowings(machine: Machine) -> list[dict]:
         if machine.radii is None:  # a gate on the scores needs the kernel's far tail
             steps.append({"detail": Detail.DIRECT})
     if machine.projection is not None:
-        steps.append({"matrix_bits": 8})
+        steps += [{"matrix_bits": 8}, {"coefficient_bits": 11}]  # few, small coefficients need no shift
     return steps

@@ -15,14 +15,18 @@ from edgesvm.methods.wrapping_set import wrapping_set
 
 _MULTIPLES = (1.0, 2.0, 4.0, 8.0)
 _FOLDS = 5
-_ACCURACY_TIE = 0.002
+_VANISHED = 1e-4  # a score below this is lost in 16 bits
+_ACCURACY_TIE = 0.005
+_RECALL_TIE = 0.005
+_USUAL_REJECT = 0.02
 
 
 class SphereClassifier(MachineClassifier):
     """Predicts the class whose sphere scores highest; a score is 1 on the surface and larger inside.
 
     gamma: a number, in the space of the weighted features; else `gamma_multiple` over the classes' spread.
-    gamma_multiple: "auto" cross-validates 1, 2, 4 and 8, and takes the largest within 0.2 point.
+    gamma_multiple: "auto" cross-validates 1, 2, 4 and 8, and of those within half a point in accuracy
+        takes the smallest that is as good at rejecting a class whose sphere is taken away.
     weigh_features: multiply each feature by its importance, and divide it by its local spread.
     nu: the worth of a wide margin beside a small radius.
     f_in, f_out: bounds on the shares of a class outside its sphere, and of negatives inside its margin.
@@ -103,15 +107,23 @@ class SphereClassifier(MachineClassifier):
             return _MULTIPLES[0]
         points, y = self._sampled_points()
         gammas = np.array(_MULTIPLES) / class_spread(points, y)
-        right, tested = np.zeros(len(gammas)), 0
-        for train, test in make_folds(y, groups, _FOLDS, self.seed_):
+        folds, scores = make_folds(y, groups, _FOLDS, self.seed_), []
+        for train, test in folds:
             problems = [self._problem(points[train], y[train], label) for label in range(len(self.classes_))]
-            for at, gamma in enumerate(gammas):
-                spheres = [self._solve(problem, gamma) for problem in problems]
-                machine = machine_from_spheres(spheres, Inputs.identity(points.shape[1]), gamma)
-                right[at] += np.sum(machine.predict(points[test]) == y[test])
-            tested += len(test)
-        return _MULTIPLES[np.flatnonzero(right >= right.max() - _ACCURACY_TIE * tested)[-1]]
+            pools = ([self._solve(problem, gamma) for problem in problems] for gamma in gammas)
+            inputs = Inputs.identity(points.shape[1])
+            scores.append(
+                [
+                    machine_from_spheres(pool, inputs, gamma).scores(points[test])
+                    for pool, gamma in zip(pools, gammas, strict=True)
+                ]
+            )
+        if not folds:
+            return _MULTIPLES[0]
+        truth = y[np.concatenate([test for _, test in folds])]
+        accuracy, recall = np.transpose([_merits(each, truth) for each in np.concatenate(scores, axis=1)])
+        recall[accuracy < accuracy.max() - _ACCURACY_TIE] = -1
+        return _MULTIPLES[np.argmax(recall >= recall.max() - _RECALL_TIE)]
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> Machine:
         if isinstance(self.gamma, str):
@@ -148,3 +160,11 @@ class SphereClassifier(MachineClassifier):
 
     def _solve(self, problem: tuple[np.ndarray, np.ndarray], gamma: float) -> Sphere:
         return fit_sphere(*problem, gamma, self.nu, self.f_in, self.f_out)
+
+
+def _merits(scores: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """Of held-out (rows, classes) scores: the accuracy, and the share of rows rejected without their own sphere."""
+    best = scores.max(axis=1)
+    rivals = np.where(y[:, None] == np.arange(scores.shape[1]), 0, scores).max(axis=1)
+    right = (scores.argmax(axis=1) == y) & (best > _VANISHED)
+    return float(right.mean()), float(np.mean(rivals < np.quantile(best, _USUAL_REJECT)))

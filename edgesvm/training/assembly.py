@@ -43,17 +43,20 @@ def assemble(
     plan: GatePlan | None,
     fills: np.ndarray | None,
 ) -> Assembly:
-    """Without a plan there is no gate. A machine whose scores are spheres is gated on those."""
-    typical = task.X[split.typical_rows(task)]
-    if plan is None:
-        return Assembly(machine, quantise(machine, typical, precision, fills))
-    if machine.radii is not None:
-        integer = quantise(machine, typical, precision, fills)
-        return Assembly(machine, with_gate(integer, machine.inputs, None, SCORE_DOUBT, typical))
-    machine = watching(task, split, machine, plan)
-    cover = fit_cover(task, split, machine, plan)
-    integer = quantise(machine, typical, precision, fills)
-    return Assembly(machine, with_gate(integer, machine.inputs, cover, plan.doubt, typical))
+    """Without a plan there is no gate."""
+    if plan is not None and machine.radii is None:
+        machine = watching(task, split, machine, plan)
+    plain = Assembly(machine, quantise(machine, task.X[split.typical_rows(task)], precision, fills))
+    return plain if plan is None else gated(task, split, plain, plan)
+
+
+def gated(task: Task, split: Split, plain: Assembly, plan: GatePlan) -> Assembly:
+    """A machine whose scores are spheres is gated on those; any other on a cover of the split's training rows."""
+    source, typical = plain.source, task.X[split.typical_rows(task)]
+    cover, doubt = (
+        (fit_cover(task, split, source, plan), plan.doubt) if source.radii is None else (None, SCORE_DOUBT)
+    )
+    return Assembly(source, with_gate(plain.integer, source.inputs, cover, doubt, typical))
 
 
 def probes_of(task: Task, splits: list[Split], machines: list[Machine]) -> list[Probe]:

@@ -9,10 +9,10 @@ from edgesvm.errors import DataError
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.reference import classify, deviations
 from edgesvm.fixed.stages import IntegerMachine
-from edgesvm.fixed.widths import MOST_DISAGREEMENT, Fidelity, Probe, choose_precision
+from edgesvm.fixed.widths import Fidelity, Probe, choose_precision
 from edgesvm.machine import Machine
 from edgesvm.options import Options
-from edgesvm.training.assembly import Assembly, assemble, probes_of
+from edgesvm.training.assembly import Assembly, assemble, gated, probes_of
 from edgesvm.training.calibration import HeldOut, calibrated
 from edgesvm.training.cover import SMALLEST_PLAN, GatePlan
 from edgesvm.training.gating import affordable, candidate_plans, choose_plan
@@ -51,24 +51,20 @@ def finish(
     options: Options,
     fills: np.ndarray,
     workers: Workers,
-    most_disagreement: float = MOST_DISAGREEMENT,
 ) -> Finished:
     """Fits on all the rows. Twins of that model, each without one fold, say how it does on new rows."""
     workers.announce("Fitting")
-    whole = Split.of(task, np.arange(len(task.y)), np.zeros(0, dtype=int))
+    whole = _whole(task)
     fit = recipe.fit(task, whole)
-    recipe = recipe.but(**fit.chosen)
-    # A twin that lacks a fifth of a small table finds new rows much stranger than the final model does.
-    needs_many = task.groups is not None or (options.reject > 0 and len(task.y) < _SMALL_TABLE_ROWS)
-    # Other folds than the search's, so that its luck with those is not counted as accuracy.
-    folds = task.folds(_MANY_FOLDS if needs_many else _FOLDS, _TESTED_ROWS, salt=1)
+    recipe = recipe.but(**fit.estimator.chosen_params_)
+    folds = _calibration_folds(task, options.reject)
     splits, twins = map(
         list, zip(*workers.map(_fit_twin, [(task, recipe, *fold) for fold in folds]), strict=True)
     )
 
     typical = whole.typical_rows(task)
     own = Probe(fit.machine, task.X[typical], task.X[typical], task.y[typical])
-    precision, fidelity = choose_precision([*probes_of(task, splits, twins), own], most_disagreement)
+    precision, fidelity = choose_precision([*probes_of(task, splits, twins), own])
     plan, recall = None, None
     if options.reject:
         workers.announce("Choosing the gate")
@@ -100,6 +96,21 @@ def finish(
     )
 
 
+def add_gate(task: Task, plain: Assembly, options: Options) -> tuple[IntegerMachine, HeldOut]:
+    """A gate for a classifier that was trained elsewhere, and stays as it is. The task's labels are its answers."""
+    require_folds(task)
+    whole = _whole(task)
+    built = {plan: gated(task, whole, plain, plan) for plan in candidate_plans(task, plain.source)}
+    flash = affordable(task, built, options.budget) or {SMALLEST_PLAN: 0}
+    plan = max((plan for plan in flash if plan.space == next(iter(flash)).space), key=flash.__getitem__)
+    splits = [Split.of(task, *fold) for fold in _calibration_folds(task, options.reject)]
+    held_out = HeldOut.joined(
+        [_tested(task, split, gated(task, split, plain, plan), options.reject) for split in splits]
+    )
+    extent = _extent(task, whole, built[plan], options.reject)
+    return calibrated(built[plan].integer, extent, held_out, options.reject), held_out
+
+
 def require_folds(task: Task) -> None:
     if not task.folds(_FOLDS, 1):
         unit = "row" if task.groups is None else "group"
@@ -108,6 +119,17 @@ def require_folds(task: Task) -> None:
             f"Give each class at least two {unit}s"
             + ("." if task.groups is None else ", or train without --group.")
         )
+
+
+def _whole(task: Task) -> Split:
+    return Split.of(task, np.arange(len(task.y)), np.zeros(0, dtype=int))
+
+
+def _calibration_folds(task: Task, rate: float) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Other folds than the search's, so that its luck with those is not counted as accuracy."""
+    # A twin that lacks a fifth of a small table finds new rows much stranger than the final model does.
+    needs_many = task.groups is not None or (rate > 0 and len(task.y) < _SMALL_TABLE_ROWS)
+    return task.folds(_MANY_FOLDS if needs_many else _FOLDS, _TESTED_ROWS, salt=1)
 
 
 def _fit_twin(task: Task, recipe: Recipe, train: np.ndarray, test: np.ndarray) -> tuple[Split, Machine]:
@@ -141,7 +163,10 @@ def _extent(task: Task, split: Split, assembly: Assembly, rate: float) -> np.nda
 def _hold_out(
     task: Task, split: Split, twin: Machine, precision: Precision, plan: GatePlan | None, rate: float
 ) -> HeldOut:
-    assembly = assemble(task, split, twin, precision, plan, None)
+    return _tested(task, split, assemble(task, split, twin, precision, plan, None), rate)
+
+
+def _tested(task: Task, split: Split, assembly: Assembly, rate: float) -> HeldOut:
     return HeldOut.of(
         assembly.integer, _extent(task, split, assembly, rate), task.X[split.test], task.y[split.test]
     )

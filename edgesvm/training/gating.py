@@ -61,7 +61,7 @@ def choose_plan(
 ) -> tuple[GatePlan, float | None]:
     """The smallest plan about as good as the best, and the share of left-out classes that it rejected."""
     plans = list(flash)
-    if task.n_classes < 3 or recipe.given is not None or len(plans) == 1:
+    if task.n_classes < 3 or len(plans) == 1:
         return plans[0], None
     sample = task.take(stratified_sample(task.y, _REHEARSAL_ROWS, task.seed))
     sizes = np.bincount(sample.y)

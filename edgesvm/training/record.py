@@ -15,6 +15,7 @@ from edgesvm.training.finishing import Finished
 from edgesvm.training.search import Search
 from edgesvm.training.task import Task
 
+ONE_CLASS_TEXT = "one class, so the gate gives the verdict"
 _CURVE_POINTS = 60
 _POOR_RECALL = 0.5
 
@@ -52,7 +53,7 @@ def model_of(
     gate_text, warnings = promise(options.reject, rejected, n_groups)
     split_text = _split_text(dataset, finished, n_groups)
     estimator = finished.fit.estimator
-    details = {} if estimator is None else estimator.details()
+    details = estimator.details()
     importances = np.zeros(task.X.shape[1])
     importances[finished.split.scaler.columns] = finished.split.importances
     record = {
@@ -121,7 +122,7 @@ def _split_text(dataset: Dataset, finished: Finished, n_groups: int | None) -> s
 
 def _accuracy_text(held_out: HeldOut, n_classes: int, split_text: str) -> str:
     if n_classes == 1:
-        return "one class, so the gate gives the verdict"
+        return ONE_CLASS_TEXT
     return f"{100 * np.mean(held_out.nearest == held_out.y):.1f}% on {len(held_out.y):,} held-out rows, in {split_text}"
 
 

@@ -24,7 +24,14 @@ class Search:
     def __init__(self, trials: Trials, sizer: Sizer) -> None:
         self.trials, self.sizer = trials, sizer
         self.candidates: list[Trial] = []
-        self._feature_counts = feature_counts(len(trials.splits[0].ranking))
+        split = trials.splits[0]
+        counts, importance = feature_counts(len(split.ranking)), np.cumsum(split.importances[split.ranking])
+        needed = int(np.searchsorted(importance, _STARTING_IMPORTANCE * importance[-1])) + 1
+        self._usual_features = nearest(counts, needed)
+        self._grouped = trials.task.groups is not None
+        # Features that look redundant on the groups at hand are what carries a model over to a new one.
+        fewest = self._usual_features if self._grouped and not sizer.budget.limits else 0
+        self._feature_counts = tuple(count for count in counts if count >= fewest)
 
     def finalists(self, method: str, fixed: Mapping[str, Any]) -> list[Trial]:
         """In order of preference. Under a budget the last are the smallest possible, fitting or not."""
@@ -85,7 +92,10 @@ class Search:
         self.trials.workers.announce("Shaping a compact SVM")
         axes = {name: axis for name, axis in self._compact_axes().items() if name not in fixed}
         start = _candidate(Recipe("compact", {name: axis.start for name, axis in axes.items()} | dict(fixed)))
-        starts = [start, start.but(n_features=self._feature_counts[-1])] if "n_features" in axes else [start]
+        others: list[dict[str, Any]] = [{"n_features": self._feature_counts[-1]}]
+        if self._grouped:  # a new group lies further off than a new row, which calls for a smoother machine
+            others += [{"noise": 2.0}, {"noise": 0.9, "n_vectors": self.trials.task.n_classes}]
+        starts = [start, *(start.but(**other) for other in others if other.keys() <= axes.keys())]
         shape = {name: axis for name, axis in axes.items() if name in ("n_features", "noise", "whiten")}
         ladders = {name: axis.values for name, axis in axes.items() if name.startswith("n_")}
         best = self._grown(self.trials.climb(starts, shape), ladders, shape, rival)
@@ -101,11 +111,9 @@ class Search:
     def _compact_axes(self) -> dict[str, Axis]:
         split, n_classes = self.trials.splits[0], self.trials.task.n_classes
         vectors = vector_counts(n_classes, min(_MOST_VECTORS, len(split.train) // 4))
-        importance = np.cumsum(split.importances[split.ranking])
-        needed = int(np.searchsorted(importance, _STARTING_IMPORTANCE * importance[-1])) + 1
         return {
-            "n_features": Axis(self._feature_counts, nearest(self._feature_counts, needed)),
-            "noise": Axis((0.05, 0.2, 0.4, 0.6, 0.9), 0.4),
+            "n_features": Axis(self._feature_counts, self._usual_features),
+            "noise": Axis((0.05, 0.2, 0.4, 0.6, 0.9, 1.4, 2.0), 0.4),
             "whiten": Axis((False, True), False),
             "n_vectors": Axis(vectors, nearest(vectors, max(48, 4 * n_classes))),
             "n_dimensions": Axis((4, 8, 12, 16, 24, 32), 12),
@@ -151,4 +159,4 @@ def _candidate(recipe: Recipe) -> Recipe:
 
 def _match(rival: Trial) -> float:
     """The accuracy that counts as matching a far larger model's."""
-    return rival.accuracy - max(_FULL_SVM_LEAD, rival.standard_error / 2)
+    return rival.accuracy - max(_FULL_SVM_LEAD, rival.standard_error / 2, rival.group_error)

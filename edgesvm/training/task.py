@@ -87,13 +87,8 @@ class Split:
 @dataclass(frozen=True, eq=False)
 class Fit:
     machine: Machine  # takes raw rows
-    estimator: MachineClassifier | None
+    estimator: MachineClassifier
     scaler: Inputs
-
-    @property
-    def chosen(self) -> dict[str, Any]:
-        """The parameters that the estimator selected for itself."""
-        return {} if self.estimator is None else self.estimator.chosen_params_
 
 
 @dataclass(frozen=True)
@@ -105,7 +100,6 @@ class Recipe:
     most_rows: int | None = None  # trains on a sample of this size
     stand_in: bool = False  # fits the method's cheaper stand-in, to tune it
     effort: int = 1  # how many times the usual steps an iterative solver takes
-    given: Machine | None = None  # a machine trained elsewhere, which needs only quantising and a gate
 
     @property
     def key(self) -> str:
@@ -119,8 +113,6 @@ class Recipe:
         return replace(self, stand_in=True, effort=1)
 
     def fit(self, task: Task, split: Split) -> Fit:
-        if self.given is not None:
-            return Fit(self.given, None, split.scaler)
         params = dict(self.params)
         scaler = split.best_inputs(params.pop("n_features", None))
         rows = split.train[stratified_sample(task.y[split.train], self.most_rows or len(task.y), task.seed)]

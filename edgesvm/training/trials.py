@@ -31,6 +31,7 @@ class Trial:
     # one recipe to the next, and so is what the search follows.
     quality: float
     standard_error: float
+    group_error: float  # the standard error over the splits where they hold out groups, else 0
     plain_accuracy: float  # without the weights
 
     @property
@@ -98,7 +99,9 @@ class Trials:
         rows = weights.sum() ** 2 / (weights**2).sum() * min(1, len(self.task.y) / len(weights))
         error = math.sqrt(max(accuracy * (1 - accuracy), 1 / rows) / rows)
         quality = float(np.average(soft, weights=weights))
-        return Trial(recipe, list(machines), accuracy, quality, error, float(right.mean()))
+        by_split = [part.mean() for part in per_row[0]] if self.task.groups is not None else [0]
+        group_error = float(np.std(by_split) / math.sqrt(max(len(by_split) - 1, 1)))
+        return Trial(recipe, list(machines), accuracy, quality, error, group_error, float(right.mean()))
 
 
 def _attempt(task: Task, recipe: Recipe, split: Split) -> tuple[Machine, np.ndarray, np.ndarray]:

@@ -14,17 +14,17 @@ from edgesvm.fixed.gate import with_gate
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.reference import deviations
-from edgesvm.fixed.stages import DECODE_BITS
+from edgesvm.fixed.stages import DECODE_BITS, IntegerMachine
 from edgesvm.machine import Inputs
 from edgesvm.methods.wrap import Change, WrappingClassifier
 from edgesvm.model import Model
 from edgesvm.options import DEFAULT_REJECT, Options, check_reject
-from edgesvm.training.assembly import SCORE_DOUBT
+from edgesvm.training.assembly import SCORE_DOUBT, Assembly
 from edgesvm.training.calibration import HeldOut, calibrated, promise, rejected_by, tolerated_faults
-from edgesvm.training.finishing import finish, require_folds
+from edgesvm.training.finishing import add_gate
+from edgesvm.training.record import ONE_CLASS_TEXT
 from edgesvm.training.scaling import usual_extent
-from edgesvm.training.task import Recipe, Task
-from edgesvm.training.workers import Workers
+from edgesvm.training.task import Task
 
 
 def update(
@@ -102,18 +102,21 @@ def _recalibrated(model: Model, data: Dataset | None, rate: float, changes: list
         data = data.take(known)
 
     if machine.gate is None:
-        model, held_out = _with_new_gate(model, data, rate)
-        machine = model.machine
+        machine, held_out = _with_new_gate(model, data, rate)
     else:
         assert machine.inputs.wild is not None
         held_out = HeldOut.of(machine, machine.inputs.wild, data.X, np.zeros(len(data.X), dtype=int))
         machine = calibrated(machine, machine.inputs.wild, held_out, rate)
     gate_text, warnings = promise(rate, rejected_by(machine, held_out, rate))
+    if machine.n_classes == 1:  # a converted monitor no longer follows its original
+        record = {key: value for key, value in record.items() if key != "agreement"} | {
+            "accuracy_text": ONE_CLASS_TEXT
+        }
     changes += [f"The gate is now {gate_text}. The classifier is unchanged.", *warnings]
     return replace(model, machine=machine, record=record | {"gate_text": gate_text})
 
 
-def _with_new_gate(model: Model, data: Dataset, rate: float) -> tuple[Model, HeldOut]:
+def _with_new_gate(model: Model, data: Dataset, rate: float) -> tuple[IntegerMachine, HeldOut]:
     """For a model trained without a gate: the new rows shape its spheres as well as its limits."""
     y = model.classify(data).nearest
     if len(missing := np.setdiff1d(np.arange(len(model.classes)), y)):
@@ -121,11 +124,7 @@ def _with_new_gate(model: Model, data: Dataset, rate: float) -> tuple[Model, Hel
             f"This model has no gate yet, and building one needs rows of {listed(model.classes[missing])} too."
         )
     task = Task(data.X, y, data.groups, model.record["seed"], signal=model.signal)
-    require_folds(task)
-    with Workers(1, progress=False) as workers:
-        recipe = Recipe(model.record["method"], given=model.float_machine)
-        finished = finish(task, recipe, Options(reject=rate), model.schema.fills, workers)
-    return replace(model, machine=finished.integer, float_machine=finished.source), finished.held_out
+    return add_gate(task, Assembly(model.float_machine, model.machine), Options(reject=rate))
 
 
 def _relearned(
