@@ -48,7 +48,10 @@ def _realised(table: str, method: str) -> str:
     result = edgesvm.evaluate(model, X_test, y_test)
     assert result.rejected is not None and result.accuracy is not None
     float_accuracy = np.mean(model.classes[model.float_machine.predict(X_test)] == y_test)
-    return f"{100 * result.rejected:.1f} ({100 * result.accuracy:.1f}, {100 * (result.accuracy - float_accuracy):+.2f})"
+    return (
+        f"{100 * result.rejected:.1f} ({100 * result.accuracy:.1f}, "
+        f"{100 * (result.accuracy - float_accuracy):+.2f})"
+    )
 
 
 def rates() -> None:

@@ -39,7 +39,8 @@ def train(
 ) -> Model:
     """Train, quantise and calibrate a model.
 
-    X: (rows, features) or a frame. With `window`, a list of recordings, each (samples,) or (samples, channels).
+    X: (rows, features) or a frame. With `window`, a list of recordings, each (samples,) or (samples,
+    channels).
     y: a label for each row or recording. With one class, or None, the model is a normal-or-unknown monitor.
     groups: rows or recordings that share a value stay on one side of every split.
     reject: the share of known rows that may be called unknown; 0 turns the gate off.

@@ -98,7 +98,9 @@ class Model:
         return reference.classify(self.machine, self.schema.encode(X))
 
     def diagnose(self, samples: Any) -> Verdicts:
-        """The header's `diagnose`, for whole counts: (windows, samples, channels), or one interleaved stream."""
+        """The header's `diagnose`, for whole counts: (windows, samples, channels), or one interleaved
+        stream.
+        """
         from edgesvm.dsp.features import extract
 
         if self.signal is None:
@@ -133,7 +135,9 @@ class Model:
         return faults.astype(np.int64) & fault_mask(self.signal, self.machine.inputs.columns.tolist())
 
     def footprint(self, mcu: str | None = None) -> "Footprint":
-        """Upper bounds on `flash`, `ram` and `instructions`, with no compiler; by default for the training's core."""
+        """Upper bounds on `flash`, `ram` and `instructions`, with no compiler; by default for the
+        training's core.
+        """
         from edgesvm.codegen.cost import footprint
 
         return footprint(self.machine, self.signal, find_core(mcu or self.record["mcu"]).name)

@@ -113,7 +113,8 @@ def _prefix_of(header: str, model: Model) -> str:
         )
     if stamp[1] != model.hash:
         raise MismatchError(
-            f"The header is stale: it was exported from model {stamp[1]}, and this is {model.hash}. Export it again."
+            f"The header is stale: it was exported from model {stamp[1]}, "
+            f"and this is {model.hash}. Export it again."
         )
     return prefix[1]
 

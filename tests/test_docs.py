@@ -34,9 +34,7 @@ def test_the_tutorial_and_the_c_that_uses_its_headers(tmp_path, need):
     need("bash", "cc", "arm-none-eabi-gcc")
     said = run(tmp_path, "bash", "-e", "-c", "".join(blocks("docs/tutorial.md", "sh")))
     assert "Added the class 'looseness'" in said
-    snippets = [
-        block for page in ("README.md", "docs/tutorial.md", "docs/header.md") for block in blocks(page, "c")
-    ]
+    snippets = blocks("docs/tutorial.md", "c") + blocks("docs/header.md", "c") + blocks("README.md", "c")
     assert len(snippets) == 4
     for snippet in snippets:
         (tmp_path / "snippet.c").write_text(snippet)

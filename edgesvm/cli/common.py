@@ -125,7 +125,9 @@ def data_argument(required: bool) -> Decorator:
 
 
 def take_params(options: dict[str, Any]) -> dict[str, Any]:
-    """Removes `estimator_options`, except --paper, from a command's options, and gives those that were set."""
+    """Removes `estimator_options`, except --paper, from a command's options, and gives those that were
+    set.
+    """
     params = {
         name: value
         for name in ("kernel", "C", "gamma", "degree", "coef0")
@@ -157,7 +159,8 @@ def take_training_data(paths: Sequence[Path], options: dict[str, Any], unlabelle
     else:
         if given := [name for name, value in table.items() if value]:
             raise DataError(
-                f"--{given[0]} is for tables. For recordings, a manifest gives labels and groups, and --channels the columns."
+                f"--{given[0]} is for tables. For recordings, "
+                "a manifest gives labels and groups, and --channels the columns."
             )
         signal["channels"] = signal["channels"] and [name.strip() for name in signal["channels"].split(",")]
         dataset = read_training_recordings(paths, **signal, unlabelled=unlabelled)

@@ -65,13 +65,15 @@ def demo(folder: Path) -> None:
     )
 
     click.echo(
-        f"\n4. Testing on new recordings, with a fault that was left out of training: {simulate.UNSEEN_STATE}."
+        "\n4. Testing on new recordings, with a fault that was left out of training: "
+        f"{simulate.UNSEEN_STATE}."
     )
     recordings = read_recordings([test], model.signal)
     result = evaluate(model, recordings)
     click.echo(f"Known states: {percent(result.accuracy)} right; {percent(result.rejected)} called unknown.")
     click.echo(
-        f"{simulate.UNSEEN_STATE.capitalize()}: {percent(result.unknown_recall)} of {result.unknown_rows} windows came back as unknown."
+        f"{simulate.UNSEEN_STATE.capitalize()}: "
+        f"{percent(result.unknown_recall)} of {result.unknown_rows} windows came back as unknown."
     )
 
     model.record["warnings"].insert(0, "All of this data is simulated, not measured.")

@@ -110,7 +110,9 @@ def _kernel_curve(
 
 
 def _refit(original: np.ndarray, wanted: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Coefficients that bring the rounded (vectors, rows) kernel values closest to the wanted scores, bias apart."""
+    """Coefficients that bring the rounded (vectors, rows) kernel values closest to the wanted scores,
+    bias apart.
+    """
     coefficients = original.copy()
     for score, error in enumerate(wanted - original @ values):
         terms = np.flatnonzero(original[score])

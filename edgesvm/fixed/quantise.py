@@ -25,7 +25,8 @@ def quantise(
 ) -> IntegerMachine:
     """The integer form, proved free of overflow.
 
-    X holds typical rows, without gaps. `fills` gives each feature's stand-in for NaN, or NaN where it has none.
+    X holds typical rows, without gaps. `fills` gives each feature's stand-in for NaN, or NaN where it
+    has none.
     """
     machine = bounded(machine, X)
     if not all(

@@ -97,7 +97,10 @@ def deviations(stage: InputStage, X: np.ndarray) -> np.ndarray:
 
 
 def read_inputs(stage: InputStage, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Integer inputs and each row's Reason. An invalid input stands at its centre, so a best guess remains."""
+    """Integer inputs and each row's Reason.
+
+    An invalid input stands at its centre, so a best guess remains.
+    """
     deviation = deviations(stage, X)
     reason = np.zeros(len(X), dtype=np.int64)
     if not (np.abs(deviation) <= stage.reach).all():
@@ -185,7 +188,9 @@ def _tabulated(curve: Curve) -> Callable[[np.ndarray], np.ndarray]:
 
 @lru_cache(maxsize=4)
 def _prepared(stage: KernelStage) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """The vectors ready for BLAS, and the function from (vectors, rows) kernel values to (scores, rows) sums."""
+    """The vectors ready for BLAS, and the function from (vectors, rows) kernel values to (scores, rows)
+    sums.
+    """
     vectors = stage.vectors.astype(np.float64)
     if stage.product_shift == 0:
         dense = np.zeros((len(stage.biases), len(vectors)))

@@ -23,7 +23,10 @@ _LONGEST_POINT = 32000  # in steps: the squared distance between two such points
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """The stages that take a row to a point, and the vectors there. Points have `extra_bits` more than vectors."""
+    """The stages that take a row to a point, and the vectors there.
+
+    Points have `extra_bits` more than vectors.
+    """
 
     inputs: InputStage
     projection: Affine | None
@@ -33,7 +36,9 @@ class Space:
 
 
 def _grids(point_grid: Grid, bytes_grid: Grid, precision: Precision) -> tuple[Grid, int]:
-    """The vectors' grid, and the bits by which that of the points, at most as fine as `point_grid`, is finer."""
+    """The vectors' grid, and the bits by which that of the points, at most as fine as `point_grid`, is
+    finer.
+    """
     if precision.vector_bits > 8 or bytes_grid.exponent >= point_grid.exponent:
         return point_grid, 0
     return bytes_grid, (point_grid.exponent - bytes_grid.exponent) // 2

@@ -14,7 +14,9 @@ def class_means(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def whitening(residuals: np.ndarray, X: np.ndarray, ridge: float) -> np.ndarray:
-    """W such that `residuals @ W` varies about equally in every direction; a large ridge leaves X as it is."""
+    """W such that `residuals @ W` varies about equally in every direction; a large ridge leaves X as it
+    is.
+    """
     centred = X - X.mean(axis=0)
     variances, axes = np.linalg.eigh(residuals.T @ residuals + _LEAST_SHARE_OF_TOTAL * centred.T @ centred)
     variances = np.maximum(variances / len(X), 0)
@@ -35,7 +37,9 @@ def clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.
 
 
 def _spread_out(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """k-means++ seeding. A search calls it thousands of times, and the libraries' spend most of theirs on checks."""
+    """k-means++ seeding. A search calls it thousands of times, and the libraries' spend most of theirs
+    on checks.
+    """
     chosen, distances = [rng.integers(len(points))], np.full(len(points), np.inf)
     for draw in rng.random(count - 1):
         gaps = points - points[chosen[-1]]

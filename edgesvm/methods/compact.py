@@ -134,7 +134,9 @@ def _main_directions(X: np.ndarray, y: np.ndarray, dimensions: int) -> np.ndarra
 
 
 def _share_out(total: int, class_sizes: np.ndarray) -> np.ndarray:
-    """How many of `total` vectors each class gets: at least one, more for larger classes, never above its rows."""
+    """How many of `total` vectors each class gets: at least one, more for larger classes, never above
+    its rows.
+    """
     shares = np.cumsum(np.sqrt(class_sizes)) / np.sqrt(class_sizes).sum()
     spare = np.diff(np.round(shares * max(total - len(class_sizes), 0)), prepend=0).astype(int)
     return np.minimum(1 + spare, class_sizes)

@@ -104,7 +104,10 @@ def loss_gradient(
     loads: np.ndarray,
     out: Parameters,
 ) -> None:
-    """Writes the gradient of the hinge term to `out`. `membership` is (classes, vectors), of ones and zeros."""
+    """Writes the gradient of the hinge term to `out`.
+
+    `membership` is (classes, vectors), of ones and zeros.
+    """
     points = at.projection.T @ rows.T
     kernel = (2 * at.vectors) @ points
     kernel -= np.einsum("ij,ij->j", points, points)

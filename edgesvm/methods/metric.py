@@ -35,7 +35,8 @@ def distance_to_nearest(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def feature_weights(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     """(features,), the largest 1: the root of extra-trees importance, over the feature's local spread.
 
-    A feature that holds steady at each operating point shows a small new fault, however far it moves between them.
+    A feature that holds steady at each operating point shows a small new fault, however far it moves
+    between them.
     """
     forest = ExtraTreesClassifier(
         _TREES, min_samples_leaf=_LEAF_ROWS, class_weight="balanced", random_state=seed

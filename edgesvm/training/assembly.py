@@ -51,7 +51,9 @@ def assemble(
 
 
 def gated(task: Task, split: Split, plain: Assembly, plan: GatePlan) -> Assembly:
-    """A machine whose scores are spheres is gated on those; any other on a cover of the split's training rows."""
+    """A machine whose scores are spheres is gated on those; any other on a cover of the split's
+    training rows.
+    """
     source, typical = plain.source, task.X[split.typical_rows(task)]
     cover, doubt = (
         (fit_cover(task, split, source, plan), plan.doubt) if source.radii is None else (None, SCORE_DOUBT)

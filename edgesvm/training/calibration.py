@@ -37,7 +37,9 @@ class HeldOut:
 
 
 def conformal_limit(values: np.ndarray, rate: float) -> float:
-    """The limit that a new value exceeds with probability at most `rate`; the largest if there are too few."""
+    """The limit that a new value exceeds with probability at most `rate`; the largest if there are too
+    few.
+    """
     rank = min(math.ceil((len(values) + 1) * (1 - rate)), len(values))
     limit = np.sort(values)[rank - 1]
     return float(limit if np.isfinite(limit) else values[np.isfinite(values)].max(initial=1))
@@ -79,11 +81,13 @@ def promise(rate: float, rejected: np.ndarray, n_groups: int | None = None) -> t
     if (rows + 1) * rate < 1:
         warnings.append(
             f"{rows} held-out rows are too few to promise {100 * rate:g}% false rejection; it takes "
-            f"{math.ceil(1 / rate) - 1}. The gate accepts all of them, which promises {100 / (rows + 1):.1f}%."
+            f"{math.ceil(1 / rate) - 1}. The gate accepts all of them, "
+            f"which promises {100 / (rows + 1):.1f}%."
         )
     if met > 1.25 * rate + 1 / rows:
         warnings.append(
-            f"{100 * met:.1f}% of held-out rows are so unlike the rest that they stay unknown at any threshold. "
+            f"{100 * met:.1f}% of held-out rows are so unlike the "
+            "rest that they stay unknown at any threshold. "
             "Train on data that covers more of the conditions met in use."
         )
     if n_groups is not None and (n_groups + 1) * rate < 1:
@@ -95,7 +99,9 @@ def promise(rate: float, rejected: np.ndarray, n_groups: int | None = None) -> t
 
 
 def tolerated_faults(faults: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(classes,) the sensor fault bits that are normal for each class: seen in more than 1% of its windows."""
+    """(classes,) the sensor fault bits that are normal for each class: seen in more than 1% of its
+    windows.
+    """
     bits = np.int64(1) << np.arange(32)
     shares = [((faults[y == label, None] & bits) != 0).mean(axis=0) for label in range(y.max() + 1)]
     return (np.array(shares) > _NORMAL_FAULT_SHARE) @ bits

@@ -77,7 +77,9 @@ def compare(
 
 
 def class_measures(y: np.ndarray, answers: np.ndarray, merits: np.ndarray) -> dict[str, Any]:
-    """Each class against the rest: its F-measure, and the mean of the other measures over the classes tested."""
+    """Each class against the rest: its F-measure, and the mean of the other measures over the classes
+    tested.
+    """
     tested = np.unique(y)
 
     def mean_over_classes(score: Any, positive: bool) -> float:

@@ -121,7 +121,9 @@ def _principal(space: np.ndarray, scaled: np.ndarray, most: int) -> np.ndarray:
 
 
 def _squared_radii(classes: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Each cluster's mean squared distance as a new row would see it, drawn toward its class's and all classes'."""
+    """Each cluster's mean squared distance as a new row would see it, drawn toward its class's and all
+    classes'.
+    """
     sums = []
     for owners, squared in classes:
         sizes = np.bincount(owners)

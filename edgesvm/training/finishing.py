@@ -97,7 +97,10 @@ def finish(
 
 
 def add_gate(task: Task, plain: Assembly, options: Options) -> tuple[IntegerMachine, HeldOut]:
-    """A gate for a classifier that was trained elsewhere, and stays as it is. The task's labels are its answers."""
+    """A gate for a classifier that was trained elsewhere, and stays as it is.
+
+    The task's labels are its answers.
+    """
     require_folds(task)
     whole = _whole(task)
     built = {plan: gated(task, whole, plain, plan) for plan in candidate_plans(task, plain.source)}

@@ -88,7 +88,9 @@ class Search:
             self.sizer.shrink(best, {"n_features": self._feature_counts}, best.quality - best.standard_error)
 
     def _compact(self, fixed: Mapping[str, Any], rival: Trial | None) -> None:
-        """Finds what suits the data at a generous size, grows while that pays, then shrinks while it is free."""
+        """Finds what suits the data at a generous size, grows while that pays, then shrinks while it is
+        free.
+        """
         self.trials.workers.announce("Shaping a compact SVM")
         axes = {name: axis for name, axis in self._compact_axes().items() if name not in fixed}
         start = _candidate(Recipe("compact", {name: axis.start for name, axis in axes.items()} | dict(fixed)))

@@ -48,7 +48,9 @@ class Task:
         return replace(self, X=self.X[rows], y=np.unique(self.y[rows], return_inverse=True)[1], groups=groups)
 
     def folds(self, n_folds: int, tested_rows: int, salt: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
-        """(train, test) rows: as many of the folds as it takes to test `tested_rows`, or all where there are groups."""
+        """(train, test) rows: as many of the folds as it takes to test `tested_rows`, or all where
+        there are groups.
+        """
         folds, rng = [], np.random.default_rng(self.seed)
         for train, test in make_folds(self.y, self.groups, n_folds, self.seed + salt):
             folds.append((train, np.sort(rng.permutation(test)[:_MOST_TESTED_ROWS])))

@@ -56,7 +56,9 @@ class Trials:
         self._done: dict[tuple[str, int], Trial] = {}
 
     def run(self, recipes: Iterable[Recipe], tested_rows: int | None = None) -> list[Trial]:
-        """With `tested_rows`, and without groups, only as many splits are used as it takes to test that many."""
+        """With `tested_rows`, and without groups, only as many splits are used as it takes to test that
+        many.
+        """
         splits, recipes = self.splits, list(recipes)
         if tested_rows is not None and self.task.groups is None:
             splits = splits[: math.ceil(tested_rows / len(splits[0].test))]
@@ -79,7 +81,10 @@ class Trials:
         tested_rows: int | None = None,
         diagonal: bool = False,
     ) -> Trial:
-        """From the best start, step to the best neighbour on the axes while that gains. Ties go to the earlier."""
+        """From the best start, step to the best neighbour on the axes while that gains.
+
+        Ties go to the earlier.
+        """
         best = max(self.run(starts, tested_rows), key=lambda trial: trial.quality)
         while best.quality < 1:
             around = self.run(_neighbours(best.recipe, axes, diagonal), tested_rows)

@@ -121,7 +121,8 @@ def _with_new_gate(model: Model, data: Dataset, rate: float) -> tuple[IntegerMac
     y = model.classify(data).nearest
     if len(missing := np.setdiff1d(np.arange(len(model.classes)), y)):
         raise DataError(
-            f"This model has no gate yet, and building one needs rows of {listed(model.classes[missing])} too."
+            "This model has no gate yet, "
+            f"and building one needs rows of {listed(model.classes[missing])} too."
         )
     task = Task(data.X, y, data.groups, model.record["seed"], signal=model.signal)
     return add_gate(task, Assembly(model.float_machine, model.machine), Options(reject=rate))
@@ -136,7 +137,8 @@ def _relearned(
 ) -> Model:
     if not model.state:
         raise DataError(
-            f"Only a model trained with --method wrap can learn or forget rows; this one is {model.record['method']}. "
+            "Only a model trained with --method wrap can learn or forget rows; "
+            f"this one is {model.record['method']}. "
             "Train again on all the data."
         )
     params = {name: value for name, value in model.record["params"].items() if name != "n_features"}
@@ -145,7 +147,8 @@ def _relearned(
         name.removeprefix("scaler_"): part for name, part in model.state.items() if name.startswith("scaler_")
     }
     scaler = Inputs(len(model.schema.features), **stored)
-    # The estimator knows each class by a code that never changes, so that the header's indices keep their order.
+    # The estimator knows each class by a code that never changes, so that the header's indices keep
+    # their order.
     labels = dict(zip(estimator.classes_.tolist(), model.classes.tolist(), strict=True))
 
     def coded(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
@@ -249,6 +252,7 @@ def _described(steps: list[Change], labels: dict[int, Any], remaining: list[int]
         sentences.append("The classes after a removed one have moved down in the header's numbering.")
     if any(step.removed_rows for step in steps):
         sentences.append(
-            "A forgotten row can remain as a boundary vector of another class's sphere; training anew erases it."
+            "A forgotten row can remain as a boundary vector of another class's sphere; "
+            "training anew erases it."
         )
     return sentences
