@@ -36,9 +36,13 @@ class Trial:
 
     @property
     def tolerance(self) -> float:
-        """How much less still counts as equally accurate: half a standard error, or 0.2 point where that is
-        a small part of the error."""
-        return max(self.standard_error / 2, min(0.002, 0.4 * (1 - self.accuracy)))
+        """How much less still counts as equally accurate."""
+        return self.standard_error / 2
+
+    @property
+    def worthwhile_gain(self) -> float:
+        """What twice the size must buy: more than luck, and 0.2 point unless that is much of the error."""
+        return max(0.75 * self.standard_error, min(0.002, 0.4 * (1 - self.accuracy)))
 
 
 class Trials:
@@ -80,16 +84,14 @@ class Trials:
         axes: Mapping[str, Axis],
         tested_rows: int | None = None,
         diagonal: bool = False,
+        least_gain: float = 0.2,
     ) -> Trial:
-        """From the best start, step to the best neighbour on the axes while that gains.
-
-        Ties go to the earlier.
-        """
+        """From the best start, step to the best neighbour while that gains `least_gain` standard errors."""
         best = max(self.run(starts, tested_rows), key=lambda trial: trial.quality)
         while best.quality < 1:
             around = self.run(_neighbours(best.recipe, axes, diagonal), tested_rows)
             leader = max([best, *around], key=lambda trial: trial.quality)
-            if leader.quality - best.quality <= best.standard_error / 5:
+            if leader.quality - best.quality <= least_gain * best.standard_error:
                 break
             best = leader
         return best
