@@ -1,6 +1,6 @@
 """From a recipe to a calibrated integer machine, with what was measured on the way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from edgesvm.training.scaling import usual_extent
 from edgesvm.training.task import Fit, Recipe, Split, Task
 from edgesvm.training.workers import Workers
 
+_FINAL_EFFORT = 3  # of the one fit that is kept, over that of its many twins
 _FOLDS = 5
 _MANY_FOLDS = 16
 _SMALL_TABLE_ROWS = 4000
@@ -55,7 +56,7 @@ def finish(
     """Fits on all the rows. Twins of that model, each without one fold, say how it does on new rows."""
     workers.announce("Fitting")
     whole = _whole(task)
-    fit = recipe.fit(task, whole)
+    fit = replace(recipe, effort=_FINAL_EFFORT * recipe.effort).fit(task, whole)
     recipe = recipe.but(**fit.estimator.chosen_params_)
     folds = _calibration_folds(task, options.reject)
     splits, twins = map(

@@ -114,7 +114,7 @@ def _first_that_serves(
     fits.
     """
     finished: list[Finished] = []
-    effort = 3 if len(task.y) < LARGE_TABLE_ROWS else 2
+    effort = 2 if len(task.y) < LARGE_TABLE_ROWS else 1
     failure = QuantisationError("No model could be trained on these rows.")
     for recipe, expected in candidates:
         try:

@@ -15,6 +15,7 @@ from edgesvm.training.tuning import TUNING_ROWS, axes_of, tune_on_sample
 _MOST_ROWS = {"svm": 30_000, "refine": 4000, "compact": 200_000}
 # A full SVM is tens of times larger than the other candidates, so it must lead by this much to be chosen.
 _FULL_SVM_LEAD = 0.003
+_LUCK = 0.5  # standard errors by which the optimiser alone makes two fits differ
 _MOST_VECTORS = 1024
 _MOST_FINALISTS = 6
 _STARTING_IMPORTANCE = 0.9
@@ -24,6 +25,7 @@ class Search:
     def __init__(self, trials: Trials, sizer: Sizer) -> None:
         self.trials, self.sizer = trials, sizer
         self.candidates: list[Trial] = []
+        self._passed_over: list[Trial] = []
         split = trials.splits[0]
         counts, importance = feature_counts(len(split.ranking)), np.cumsum(split.importances[split.ranking])
         needed = int(np.searchsorted(importance, _STARTING_IMPORTANCE * importance[-1])) + 1
@@ -44,7 +46,7 @@ class Search:
         smallest = self._smallest(method, fixed)
         self.candidates = [*self._tried("compact"), *self._tried("refine"), *([full] if full else [])]
 
-        remaining = list(self.candidates)
+        remaining = self._worthwhile(self.candidates)
         order: list[Trial] = []
         while remaining and len(order) < (_MOST_FINALISTS if self.sizer.budget.limits else 2):
             if self.sizer.budget.limits:
@@ -67,6 +69,10 @@ class Search:
 
     def _tried(self, method: str) -> list[Trial]:
         return [trial for trial in self.trials.completed(method) if not trial.recipe.stand_in]
+
+    def _worthwhile(self, trials: list[Trial]) -> list[Trial]:
+        """Without a budget to spend, what the search passed over does not set the bar."""
+        return [trial for trial in trials if self.sizer.budget.limits or trial not in self._passed_over]
 
     def _full_svm(self) -> Trial:
         self.trials.workers.announce("Tuning a full SVM")
@@ -100,10 +106,12 @@ class Search:
         starts = [start, *(start.but(**other) for other in others if other.keys() <= axes.keys())]
         shape = {name: axis for name, axis in axes.items() if name in ("n_features", "noise", "whiten")}
         ladders = {name: axis.values for name, axis in axes.items() if name.startswith("n_")}
-        best = self._grown(self.trials.climb(starts, shape), ladders, shape, rival)
+        best = self._grown(
+            self._noisier(self.trials.climb(starts, shape, least_gain=_LUCK), shape), ladders, shape, rival
+        )
 
         self.trials.workers.announce("Shrinking it")
-        leader = max(self._tried("compact"), key=lambda trial: trial.quality)
+        leader = max(self._worthwhile(self._tried("compact")), key=lambda trial: trial.quality)
         self.sizer.shrink(best, ladders, leader.quality - leader.tolerance)
         if (
             "n_vectors" in ladders and not self.sizer.budget.limits
@@ -121,18 +129,27 @@ class Search:
             "n_dimensions": Axis((4, 8, 12, 16, 24, 32), 12),
         }
 
+    def _noisier(self, best: Trial, shape: Mapping[str, Axis]) -> Trial:
+        """One step more noise, unless that plainly hurts: the final fit runs longer, and so needs more."""
+        step = stepped(best.recipe, "noise", shape["noise"].values, 1) if "noise" in shape else None
+        if step is None or (noisier := self.trials.run([step])[0]).quality < best.quality - best.tolerance:
+            return best
+        self._passed_over.append(best)
+        return noisier
+
     def _grown(self, best: Trial, ladders: Ladders, shape: Mapping[str, Axis], rival: Trial | None) -> Trial:
         while best.accuracy < 1 and self.sizer.fits(best):
             steps = {name: step for name, step in (("n_vectors", 2), ("n_dimensions", 1)) if name in ladders}
             larger = [stepped(best.recipe, name, ladders[name], step) for name, step in steps.items()]
-            leader = max(self.trials.run(filter(None, larger)), key=lambda trial: trial.quality, default=best)
-            behind = rival is not None and leader.accuracy < _match(rival)
-            if leader.quality - best.quality <= (0 if behind else best.tolerance):
+            tried = self.trials.run(filter(None, larger))
+            leader = max(tried, key=lambda trial: trial.quality, default=best)
+            behind = rival is not None and best.accuracy < _match(rival)
+            if leader.quality - best.quality <= (0 if behind else best.worthwhile_gain):
+                self._passed_over += tried
                 break
             # A larger machine may want more noise, or less.
-            best = self.trials.climb(
-                [leader.recipe], {name: shape[name] for name in shape.keys() & {"noise"}}
-            )
+            noise = {name: axis for name, axis in shape.items() if name == "noise"}
+            best = self.trials.climb([leader.recipe], noise, least_gain=_LUCK)
         return best
 
     def _smallest(self, method: str, fixed: Mapping[str, Any]) -> list[Trial]:
