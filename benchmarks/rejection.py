@@ -1,12 +1,11 @@
 """False rejection, and rejection of classes never trained on: `python -m benchmarks.rejection`."""
 
-import click
 import numpy as np
 from joblib import Parallel, delayed
 
 import edgesvm
 from benchmarks.datasets import SHARED, TABLES, load_table
-from benchmarks.output import show
+from benchmarks.output import run_sections, show
 from edgesvm.options import METHOD_NAMES
 
 
@@ -83,15 +82,5 @@ def groups() -> None:
     show(title, ("Method", "Without --group", "With --group block"), rows)
 
 
-SECTIONS = {"unseen": unseen, "rates": rates, "groups": groups}
-
-
-@click.command()
-@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
-def main(sections: tuple[str, ...]) -> None:
-    for section in sections or SECTIONS:
-        SECTIONS[section]()
-
-
 if __name__ == "__main__":
-    main()
+    run_sections({"unseen": unseen, "rates": rates, "groups": groups})

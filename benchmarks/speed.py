@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import edgesvm
-from benchmarks.output import show, timed
+from benchmarks.output import run_sections, show, timed
 from edgesvm.errors import ToolchainError
 from edgesvm.fixed.stages import Affine, IntegerMachine
 from edgesvm.options import METHOD_NAMES
@@ -117,15 +117,5 @@ def cores() -> None:
     show(title, ("Method", "Multiply-accumulates", *(name.removeprefix("cortex-") for name in CORES)), rows)
 
 
-SECTIONS = {"commands": commands, "python": python, "cores": cores}
-
-
-@click.command()
-@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
-def main(sections: tuple[str, ...]) -> None:
-    for section in sections or SECTIONS:
-        SECTIONS[section]()
-
-
 if __name__ == "__main__":
-    main()
+    run_sections({"commands": commands, "python": python, "cores": cores})

@@ -1,0 +1,152 @@
+"""Adding and removing the rows and classes of a sphere model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from edgesvm.data.dataset import Dataset, label_indices
+from edgesvm.data.schema import counted, listed
+from edgesvm.errors import DataError
+from edgesvm.fixed.curves import Detail
+from edgesvm.fixed.gate import with_gate
+from edgesvm.fixed.precision import Precision
+from edgesvm.fixed.quantise import quantise
+from edgesvm.fixed.reference import deviations
+from edgesvm.fixed.stages import DECODE_BITS
+from edgesvm.machine import Inputs
+from edgesvm.methods.wrap import Change, WrappingClassifier
+from edgesvm.model import Model
+from edgesvm.training.assembly import SCORE_DOUBT
+from edgesvm.training.calibration import tolerated_faults
+from edgesvm.training.scaling import usual_extent
+
+
+def relearned(
+    model: Model,
+    add: Dataset | None,
+    remove: Dataset | None,
+    remove_classes: Sequence[Any],
+    changes: list[str],
+) -> Model:
+    if not model.state:
+        raise DataError(
+            "Only a model trained with --method wrap can learn or forget rows; "
+            f"this one is {model.record['method']}. "
+            "Train again on all the data."
+        )
+    params = {name: value for name, value in model.record["params"].items() if name != "n_features"}
+    estimator = WrappingClassifier.from_state(params, model.state)
+    stored = {
+        name.removeprefix("scaler_"): part for name, part in model.state.items() if name.startswith("scaler_")
+    }
+    scaler = Inputs(len(model.schema.features), **stored)
+    # The estimator knows each class by a code that never changes, so that the header's indices keep
+    # their order.
+    labels = dict(zip(estimator.classes_.tolist(), model.classes.tolist(), strict=True))
+
+    def coded(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
+        if data.y is None or data.labelled is not None:
+            raise DataError("Every row to add or remove needs a label.")
+        for label in np.unique(data.y).tolist():
+            if label_indices([label], list(labels.values()))[0] < 0:
+                labels[max(labels) + 1] = label
+        return scaler(data.X), np.array(list(labels))[label_indices(data.y, list(labels.values()))]
+
+    steps: list[Change] = []
+    for label, at in zip(remove_classes, label_indices(list(remove_classes), model.classes), strict=True):
+        if at < 0:
+            raise DataError(f"There is no class {label!r}. The classes are {listed(model.classes, 30)}.")
+        if (code := list(labels)[at]) in estimator.classes_:
+            steps.append(estimator.remove_class(code))
+    if remove is not None:
+        steps.append(estimator.remove(*coded(remove)))
+    if add is not None:
+        steps.append(estimator.add(*coded(add)))
+    changes += _described(steps, labels, estimator.classes_.tolist())
+
+    classes = np.array([labels[code] for code in estimator.classes_.tolist()])
+    if len(classes) > 255:
+        raise DataError(f"That would make {len(classes)} classes; the limit is 255.")
+    record = model.record | {
+        "rows": len(estimator.rows_),
+        "class_rows": np.bincount(estimator.row_classes_).tolist(),
+        "details": estimator.details(),
+        "accuracy_text": "not measured since the last update; run `edgesvm evaluate`",
+        "held_out": None,
+    }
+    updated = _requantised(model, estimator, scaler, add)
+    return replace(
+        updated,
+        classes=classes,
+        record=record,
+        state=model.state | estimator.state(),
+        tolerated_faults=_carried_faults(updated, classes, add),
+    )
+
+
+def _requantised(model: Model, estimator: WrappingClassifier, scaler: Inputs, add: Dataset | None) -> Model:
+    """The model with the estimator's spheres, on the same grid and with the same gate."""
+    source, before = estimator.to_machine().behind(scaler), model.machine
+    typical = np.zeros(
+        (len(rows := estimator.rows_[:: len(estimator.rows_) // 2000 + 1]), scaler.n_features), np.float32
+    )
+    typical[:, scaler.columns] = rows / scaler.scale + scaler.offset
+    widths = model.record["precision"]
+    machine = quantise(
+        source,
+        typical,
+        Precision(**widths | {"detail": Detail[widths["detail"].upper()]}),
+        model.schema.fills,
+    )
+    if before.gate is not None and (wild := before.inputs.wild) is not None:
+        if add is not None:
+            extent = usual_extent(deviations(machine.inputs, add.X), wild, model.record["reject"])
+            wild = np.minimum(np.ceil(extent), (1 << DECODE_BITS) - 1).astype(np.int64)
+        usual_margin = before.gate.sure_margin / before.one
+        machine = with_gate(
+            replace(machine, inputs=replace(machine.inputs, wild=wild)),
+            source.inputs,
+            None,
+            SCORE_DOUBT,
+            typical,
+            usual_margin if before.n_classes > 1 else None,
+        )
+        assert machine.gate is not None
+        threshold = min(round(before.gate.threshold * machine.one / before.one), machine.gate.ceiling - 1)
+        machine = replace(machine, gate=replace(machine.gate, threshold=threshold))
+    return replace(model, machine=machine, float_machine=source)
+
+
+def _carried_faults(model: Model, classes: np.ndarray, add: Dataset | None) -> np.ndarray | None:
+    if model.tolerated_faults is None:
+        return None
+    tolerated = np.append(model.tolerated_faults, 0)[label_indices(classes, model.classes)]
+    if add is not None and add.faults is not None:
+        added, y = np.unique(label_indices(add.y, classes), return_inverse=True)
+        tolerated[added] |= tolerated_faults(model.watched_faults(add.faults), y)
+    return tolerated
+
+
+def _described(steps: list[Change], labels: dict[int, Any], remaining: list[int]) -> list[str]:
+    sentences, touched = [], set()
+    for step in steps:
+        for verb, codes in (
+            ("Added the class", step.added_classes),
+            ("Removed the class", step.removed_classes),
+            ("Refitted the sphere of", step.refitted_classes),
+        ):
+            touched.update(codes)
+            sentences += [f"{verb} {listed([labels[code] for code in codes], 30)}."] if codes else []
+        sentences += [f"Stored {counted(step.added_rows, 'more row')}."] if step.added_rows else []
+        sentences += [f"Forgot {counted(step.removed_rows, 'row')}."] if step.removed_rows else []
+    sentences.append(f"{counted(len(set(remaining) - touched), 'sphere')} did not change.")
+    if any(step.removed_classes for step in steps):
+        sentences.append("The classes after a removed one have moved down in the header's numbering.")
+    if any(step.removed_rows for step in steps):
+        sentences.append(
+            "A forgotten row can remain as a boundary vector of another class's sphere; "
+            "training anew erases it."
+        )
+    return sentences
