@@ -37,6 +37,15 @@ class Inputs:
             np.clip(deviations, -self.reach, self.reach, out=deviations), self.scale, out=deviations
         )
 
+    def joined(self, other: Self) -> Self:
+        """These inputs and another's, in the order of their columns."""
+        parts = (
+            np.append(getattr(self, part), getattr(other, part))
+            for part in ("columns", "offset", "scale", "reach")
+        )
+        both = type(self)(self.n_features, *parts)
+        return both.take(np.argsort(both.columns))
+
     def take(self, kept: np.ndarray) -> Self:
         """Only the inputs at the positions `kept`."""
         return type(self)(

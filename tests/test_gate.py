@@ -44,12 +44,39 @@ def test_a_wild_reading_in_any_column_is_unknown(model):
             assert (model.classify(np.where(np.arange(6) == column, value, X)).label == -1).all()
 
 
-def test_a_glitch_in_training_does_not_excuse_a_wild_reading():
-    X, y = blobs(600)
-    X[0, 3] = 1e6
-    assert (
-        edgesvm.train(X, y, **METHODS["svm"]).classify([5, 0, 0, 1000, 0, 0]).reason[0] == Reason.OUT_OF_RANGE
-    )
+@pytest.mark.parametrize("rows", [90, 600])
+def test_a_glitch_in_training_does_not_excuse_a_wild_reading(rows):
+    X, y = blobs(rows)
+    X[7, 5] = -9999
+    reasons = edgesvm.train(X, y, **METHODS["svm"]).classify(5 * np.eye(1, 6) + 100 * np.eye(6)).reason
+    assert (reasons == Reason.OUT_OF_RANGE).all()
+
+
+def test_copied_rows_do_not_leak():
+    X, y = blobs(150, spread=3.0, features=12)
+    model = edgesvm.train(np.tile(X, (2, 1)), np.tile(y, 2), **METHODS["svm"] | {"C": 100})
+    result = edgesvm.evaluate(model, *blobs(3000, spread=3.0, features=12, seed=1))
+    assert model.record["held_out"]["accuracy"] == pytest.approx(result.accuracy, abs=0.08)
+    assert result.rejected < 0.06
+
+
+def test_a_class_of_few_rows_is_not_shut_out():
+    X, y = blobs(900)
+    kept = (y < 2) | (np.arange(900) < 24)
+    new, labels = blobs(3000, seed=1)
+    model = edgesvm.train(X[kept], y[kept], **METHODS["refine"])
+    assert edgesvm.evaluate(model, new[labels == 2], labels[labels == 2]).rejected < 0.15
+
+
+def test_a_monitor_watches_a_column_that_never_moved():
+    X = np.column_stack([np.random.default_rng(0).normal(size=(200, 2)), np.zeros(200), np.full(200, 50)])
+    model = edgesvm.train(X, jobs=1)
+    assert model.predict([[0, 0, 0, 50], [0, 0, 1, 50], [0, 0, 0, 51]]).tolist() == [
+        "normal",
+        "unknown",
+        "unknown",
+    ]
+    edgesvm.verify(model, X)
 
 
 def test_the_gate_watches_a_feature_that_the_classifier_does_not_need():

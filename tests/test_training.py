@@ -175,6 +175,13 @@ def test_mistakes_are_named(options, message):
         edgesvm.train(*blobs(30), **options)
 
 
+@pytest.mark.parametrize("method", ["auto", "svm", "wrap"])
+@pytest.mark.parametrize(("rows", "classes"), [(4, 2), (9, 3)])
+def test_tiny_tables_train(method, rows, classes):
+    X, y = blobs(rows, classes, spread=0.3)
+    assert edgesvm.evaluate(edgesvm.train(X, y, method=method, jobs=1), X, y).accuracy == 1
+
+
 def test_constant_rows_are_refused():
     with pytest.raises(DataError, match="nothing to learn"):
         edgesvm.train(np.ones((20, 3)), np.arange(20) % 2, jobs=1)

@@ -77,3 +77,33 @@ def test_the_threshold_of_any_model_moves_without_retraining(trained_rate):
     assert edgesvm.evaluate(moved, *later).rejected == pytest.approx(0.1, abs=0.025)
     assert (moved.classify(later[0]).margin == model.classify(later[0]).margin).all()
     assert edgesvm.evaluate(edgesvm.update(moved, reject=0), *later).rejected == 0
+
+
+def test_a_loud_new_class_is_not_clipped_into_another():
+    rng = np.random.default_rng(0)
+    loud, louder = (rng.normal(size=(100, 6)) + level * np.eye(6)[5] for level in (20, 60))
+    model = edgesvm.train(*blobs(150), method="wrap", gamma_multiple=1, jobs=1)
+    model = edgesvm.update(model, add=(louder, np.full(100, 4.0)))
+    assert model.classes.tolist() == [0, 1, 2, 4]
+    assert model.classes.dtype.kind == "i"
+    assert np.mean(model.predict(louder, unknown=-1) == 4) > 0.95
+    assert (model.predict(loud, unknown=-1) == -1).all()
+    assert edgesvm.evaluate(model, *blobs(seed=1)).accepted_accuracy > 0.98
+
+
+def test_a_class_that_copies_another_is_reported(table, shipped):
+    X, y = table
+    changes = edgesvm.update(shipped, add=(X[y == "worn"], ["ok"] * 100)).record["changes"]
+    assert "are now misnamed" in changes[-1]
+
+
+def test_faults_and_a_few_rows_do_not_move_a_monitor():
+    X, y = blobs(600)
+    model = edgesvm.train(X[y == 0], NAMES[y[y == 0]], jobs=1)
+    new, labels = blobs(600, seed=1)
+    moved = edgesvm.update(model, calibrate=(new, NAMES[labels]))
+    assert edgesvm.evaluate(moved, X, NAMES[y]).unknown_recall > 0.9
+    assert (
+        edgesvm.update(model, calibrate=new[labels == 0][:3]).machine.gate.threshold
+        >= model.machine.gate.threshold
+    )

@@ -19,7 +19,7 @@ from edgesvm.fixed.gate import with_gate
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.reference import classify, deviations
-from edgesvm.fixed.stages import DECODE_BITS, IntegerMachine
+from edgesvm.fixed.stages import WIDEST_RANGE, IntegerMachine
 from edgesvm.fixed.widths import Probe, choose_precision, measure_fidelity
 from edgesvm.machine import Machine
 from edgesvm.model import Model
@@ -116,7 +116,7 @@ def _with_own_boundary(integer: IntegerMachine, machine: Machine, X: np.ndarray)
     """Unknown where the score is below 1, and where an input is far beyond both its reach and the rows."""
     stage = integer.inputs
     extent = np.maximum(stage.reach, _WILD_HEADROOM * np.abs(deviations(stage, X)).max(axis=0))
-    wild = np.minimum(extent, (1 << DECODE_BITS) - 1).astype(np.int64)
+    wild = np.minimum(extent, WIDEST_RANGE).astype(np.int64)
     integer = with_gate(replace(integer, inputs=replace(stage, wild=wild)), machine.inputs, None, 0, X, 1.0)
     assert integer.gate is not None
     return replace(integer, gate=replace(integer.gate, threshold=0))
@@ -152,7 +152,7 @@ def _record(
         "held_out": None,
         "gate_plan": None,
         "unseen_recall": None,
-        "precision": asdict(form.precision) | {"detail": form.precision.detail.name.lower()},
+        "precision": form.precision.to_json(),
         "fidelity": asdict(measure_fidelity([(Probe(form.source, rows, rows), form.integer)])),
         "mcu": options.budget.mcu,
         "frontier": [],

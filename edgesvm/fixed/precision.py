@@ -1,6 +1,7 @@
 """The widths of one integer model."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 from edgesvm.fixed.curves import Detail
 
@@ -13,3 +14,10 @@ class Precision:
     vector_bits: int = 16
     coefficient_bits: int = 16
     detail: Detail = Detail.BLENDED
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"detail": self.detail.name.lower()}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(**fields | {"detail": Detail[fields["detail"].upper()]})

@@ -10,6 +10,7 @@ from edgesvm.decision import Neighbours, Rule
 
 INT32_MAX = (1 << 31) - 1
 DECODE_BITS = 30  # a decoded input is below 2**30 in size, so subtracting a centre cannot overflow
+WIDEST_RANGE = (1 << DECODE_BITS) - 1
 NO_FILL = -(1 << 15)
 BYTE_ZERO = 128  # 8-bit tables are stored unsigned, because Cortex-M0 loads those in one instruction
 DISTANCE_CAP = 0xFFFF  # a sphere's squared distance, once shifted, counts up to here

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edgesvm.errors import DataError
 from edgesvm.fixed.reference import classify, deviations
-from edgesvm.fixed.stages import DECODE_BITS, IntegerMachine, Reason
+from edgesvm.fixed.stages import WIDEST_RANGE, IntegerMachine, Reason
 
 _RANGE_SHARE = 0.25  # of the reject rate, the most that may go to the range check
+_MOST_SLACK = 4
 _NORMAL_FAULT_SHARE = 0.01
 
 
@@ -52,7 +54,7 @@ def calibrated(machine: IntegerMachine, extent: np.ndarray, held_out: HeldOut, r
     slack, novelty = _after_range_check(held_out, rate)
     # Whatever the rate asks, a row that is far from everything must stay unknown.
     threshold = min(math.ceil(conformal_limit(novelty, rate) * gate.unit), gate.ceiling - 1)
-    wild = np.minimum(np.ceil(extent * slack), (1 << DECODE_BITS) - 1).astype(np.int64)
+    wild = np.minimum(np.ceil(extent * slack), WIDEST_RANGE).astype(np.int64)
     return replace(
         machine, inputs=replace(machine.inputs, wild=wild), gate=replace(gate, threshold=threshold)
     )
@@ -67,8 +69,17 @@ def rejected_by(machine: IntegerMachine, held_out: HeldOut, rate: float) -> np.n
 
 def _after_range_check(held_out: HeldOut, rate: float) -> tuple[float, np.ndarray]:
     """The multiple of its usual extent that an input may reach, and novelties that are infinite beyond it."""
-    slack = max(1.0, conformal_limit(held_out.excursion, rate * _RANGE_SHARE))
+    # In a small table that limit is the furthest row, which may be a glitch.
+    excursions = np.sort(held_out.excursion)[: max(len(held_out.excursion) - 1, 1)]
+    slack = float(np.clip(conformal_limit(excursions, rate * _RANGE_SHARE), 1, _MOST_SLACK))
     return slack, np.where(held_out.excursion > slack, np.inf, held_out.novelty)
+
+
+def require_gate(n_classes: int, rate: float) -> None:
+    if n_classes == 1 and not rate:
+        raise DataError(
+            "A one-class monitor is all gate, so a reject rate of 0 would call everything normal."
+        )
 
 
 def promise(rate: float, rejected: np.ndarray, n_groups: int | None = None) -> tuple[str, list[str]]:

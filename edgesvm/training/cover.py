@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from edgesvm.fixed.gate import MOST_DIMENSIONS, Cover
-from edgesvm.machine import Inputs, Machine
+from edgesvm.machine import Machine
 from edgesvm.methods.clustering import clusters, whitening
 from edgesvm.methods.metric import feature_weights
 from edgesvm.training.task import Split, Task
@@ -47,13 +47,8 @@ def watching(task: Task, split: Split, machine: Machine, plan: GatePlan) -> Mach
     extra = watched.take(~np.isin(watched.columns, own.columns))
     if not len(extra.columns) or (machine.vectors is not None and machine.projection is None):
         return machine
-    order = np.argsort(np.append(own.columns, extra.columns))
-    parts = (
-        np.append(getattr(own, part), getattr(extra, part))
-        for part in ("columns", "offset", "scale", "reach")
-    )
-    inputs = Inputs(own.n_features, *parts).take(order)
-    spread = np.eye(len(order))[: len(own.columns), order]
+    inputs = own.joined(extra)
+    spread = (own.columns[:, None] == inputs.columns).astype(float)
     refinement = None if machine.refinement is None else machine.refinement @ spread
     if machine.projection is None:
         return replace(
@@ -133,5 +128,9 @@ def _squared_radii(classes: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         return np.asarray((total + _SHRINKAGE_ROWS * toward) / (rows + _SHRINKAGE_ROWS))
 
     overall = sum(total.sum() for total, _ in sums) / max(sum(rows.sum() for _, rows in sums), 1) or 1.0
-    radii = [shrunk(total, rows, shrunk(total.sum(), rows.sum(), overall)) for total, rows in sums]
+    radii = []
+    for total, rows in sums:
+        # A class of few rows is likelier to be wider than it looks than as tight as the well-covered ones.
+        own = max(total.sum() / max(rows.sum(), 1), float(shrunk(total.sum(), rows.sum(), overall)))
+        radii.append(shrunk(total, rows, own) * (1 + _SHRINKAGE_ROWS / max(rows.sum(), 1)))
     return np.clip(np.concatenate(radii), overall / _RADIUS_SPAN, overall * _RADIUS_SPAN)

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from edgesvm.data.dataset import Dataset
+from edgesvm.data.dataset import Dataset, label_indices
+from edgesvm.data.schema import listed
 from edgesvm.errors import BudgetError, DataError, QuantisationError
 from edgesvm.methods.registry import METHODS
 from edgesvm.model import Model
 from edgesvm.options import Options
+from edgesvm.training.calibration import require_gate
 from edgesvm.training.finishing import Finished, finish, require_folds
 from edgesvm.training.record import frontier_points, model_of
 from edgesvm.training.search import Search
@@ -74,10 +76,7 @@ def _method_and_params(options: Options, classes: np.ndarray) -> tuple[str, Mapp
             raise DataError(
                 f"The rows hold one class, and {method} tells classes apart. Use the method auto or wrap."
             )
-        if not options.reject:
-            raise DataError(
-                "A one-class monitor is all gate, so a reject rate of 0 would call everything normal."
-            )
+        require_gate(1, options.reject)
         method = "monitor" if method == "auto" and not params else "wrap"
     elif method == "auto":
         if not params:
@@ -89,14 +88,17 @@ def _method_and_params(options: Options, classes: np.ndarray) -> tuple[str, Mapp
             f"The method {method} has no {unknown[0]}. It takes: {', '.join(sorted(settable(method)))}."
         )
     if isinstance(weights := params.get("class_weight"), Mapping):
-        params["class_weight"] = {at: weights.get(label, 1.0) for at, label in enumerate(classes.tolist())}
+        places = label_indices(list(weights), classes)
+        if (places < 0).any():
+            raise DataError(f"class_weight names a label that is not one of {listed(classes)}.")
+        params["class_weight"] = dict(zip(places.tolist(), weights.values(), strict=True))
     params = (dict(METHODS[method].paper) if options.paper else {}) | params
     METHODS[method].estimator(
         **{name: value for name, value in params.items() if name != "n_features"}
     )._check_parameters()
     if not (
         params.get("n_features") is None
-        or (isinstance(params["n_features"], int) and params["n_features"] > 0)
+        or (isinstance(params["n_features"], int | np.integer) and params["n_features"] > 0)
     ):
         raise DataError(f"n_features is {params['n_features']!r}, but must be a whole number from 1 up.")
     return method, params

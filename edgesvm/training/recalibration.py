@@ -11,7 +11,7 @@ from edgesvm.fixed.stages import IntegerMachine
 from edgesvm.model import Model
 from edgesvm.options import Options, check_reject
 from edgesvm.training.assembly import Assembly
-from edgesvm.training.calibration import HeldOut, calibrated, promise, rejected_by
+from edgesvm.training.calibration import HeldOut, calibrated, promise, rejected_by, require_gate
 from edgesvm.training.finishing import add_gate
 from edgesvm.training.record import ONE_CLASS_TEXT
 from edgesvm.training.task import Task
@@ -19,22 +19,22 @@ from edgesvm.training.task import Task
 
 def recalibrated(model: Model, data: Dataset | None, rate: float, changes: list[str]) -> Model:
     check_reject(rate)
-    machine, record = model.machine, model.record | {"reject": rate}
+    machine, record = model.machine, model.record | {"reject": rate, "held_out": None}
+    require_gate(machine.n_classes, rate)
     if rate == 0:
-        if machine.n_classes == 1:
-            raise DataError(
-                "A one-class monitor is all gate, so a reject rate of 0 would call everything normal."
-            )
         changes.append("Turned the gate off.")
         machine = replace(machine, gate=None, inputs=replace(machine.inputs, wild=None))
         return replace(model, machine=machine, record=record | {"gate_text": promise(0, np.zeros(0))[0]})
     if data is None:
         raise DataError("A new reject rate needs rows to set the threshold from.")
-    if data.y is not None and machine.n_classes > 1:
+    # A monitor takes rows of a single label as healthy, whatever that is called.
+    if data.y is not None and (machine.n_classes > 1 or len(np.unique(data.y)) > 1):
         known = label_indices(data.y, model.classes) >= 0
         known = known if data.labelled is None else known | ~data.labelled
         if not known.any():
-            raise DataError(f"No row has one of the model's classes: {listed(model.classes)}.")
+            raise DataError(
+                f"No row has one of the model's classes: {listed(model.classes)}. Give rows of those only."
+            )
         if not known.all():
             changes.append(
                 f"Left out {counted(int((~known).sum()), 'row')} of classes that the model never saw."
@@ -46,13 +46,18 @@ def recalibrated(model: Model, data: Dataset | None, rate: float, changes: list[
     else:
         assert machine.inputs.wild is not None
         held_out = HeldOut.of(machine, machine.inputs.wild, data.X, np.zeros(len(data.X), dtype=int))
-        machine = calibrated(machine, machine.inputs.wild, held_out, rate)
+        gate, machine = machine.gate, calibrated(machine, machine.inputs.wild, held_out, rate)
+        assert machine.gate is not None
+        if (
+            len(data.X) + 1
+        ) * rate < 1 and machine.gate.threshold < gate.threshold:  # too few to tighten it on
+            machine = replace(machine, gate=gate)
     gate_text, warnings = promise(rate, rejected_by(machine, held_out, rate))
     if machine.n_classes == 1:  # a converted monitor no longer follows its original
         record = {key: value for key, value in record.items() if key != "agreement"} | {
             "accuracy_text": ONE_CLASS_TEXT
         }
-    changes += [f"The gate is now {gate_text}. The classifier is unchanged.", *warnings]
+    changes += [f"The gate is now {gate_text}.", *warnings]
     return replace(model, machine=machine, record=record | {"gate_text": gate_text})
 
 

@@ -17,6 +17,7 @@ from edgesvm.training.task import Task
 
 ONE_CLASS_TEXT = "one class, so the gate gives the verdict"
 _CURVE_POINTS = 60
+_POOR_ACCEPTANCE = 0.15  # rejected, beyond the rate asked for
 _POOR_RECALL = 0.5
 
 
@@ -69,14 +70,18 @@ def model_of(
         "held_out": held_out_record(held_out, rejected, len(classes)),
         "gate_plan": finished.plan and asdict(finished.plan),
         "unseen_recall": finished.unseen_recall,
-        "precision": asdict(finished.precision) | {"detail": finished.precision.detail.name.lower()},
+        "precision": finished.precision.to_json(),
         "fidelity": asdict(finished.fidelity),
         "mcu": options.budget.mcu,
         "frontier": frontier,
         "importances": importances.round(4).tolist(),
         "details": details,
         "notes": list(dataset.notes),
-        "warnings": [*warnings, *_class_warnings(held_out, classes), *filter(None, [details.get("warning")])],
+        "warnings": [
+            *warnings,
+            *_class_warnings(held_out, rejected, classes, options.reject),
+            *filter(None, [details.get("warning")]),
+        ],
     }
     state = {}
     if isinstance(estimator, WrappingClassifier):
@@ -129,7 +134,7 @@ def _accuracy_text(held_out: HeldOut, n_classes: int, split_text: str) -> str:
     )
 
 
-def _class_warnings(held_out: HeldOut, classes: np.ndarray) -> list[str]:
+def _class_warnings(held_out: HeldOut, rejected: np.ndarray, classes: np.ndarray, rate: float) -> list[str]:
     tested = np.bincount(held_out.y, minlength=len(classes))
     found = np.bincount(held_out.y[held_out.y == held_out.nearest], minlength=len(classes))
     warnings = []
@@ -140,5 +145,12 @@ def _class_warnings(held_out: HeldOut, classes: np.ndarray) -> list[str]:
     if (missed := found < _POOR_RECALL * tested).any():
         warnings.append(
             f"Most held-out rows of {listed(classes[missed])} were misnamed. More rows of that would help."
+        )
+    refused = np.bincount(held_out.y[rejected], minlength=len(classes))
+    if (shunned := (refused > 1) & (refused > (_POOR_ACCEPTANCE + rate) * tested)).any():
+        share = refused[shunned].sum() / tested[shunned].sum()
+        warnings.append(
+            f"The gate rejected {share:.0%} of the held-out rows of {listed(classes[shunned])}. "
+            "More rows of that would help."
         )
     return warnings

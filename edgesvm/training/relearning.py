@@ -6,21 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from edgesvm.data.dataset import Dataset, label_indices
+from edgesvm.data.dataset import MAX_CLASSES, Dataset, label_indices
 from edgesvm.data.schema import counted, listed
 from edgesvm.errors import DataError
-from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.gate import with_gate
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.reference import deviations
-from edgesvm.fixed.stages import DECODE_BITS
+from edgesvm.fixed.widths import Probe, choose_precision
 from edgesvm.machine import Inputs
+from edgesvm.methods.sampling import stratified_sample
 from edgesvm.methods.wrap import Change, WrappingClassifier
 from edgesvm.model import Model
 from edgesvm.training.assembly import SCORE_DOUBT
 from edgesvm.training.calibration import tolerated_faults
-from edgesvm.training.scaling import usual_extent
+from edgesvm.training.scaling import usual_extent, widened
+
+_SAMPLED_ROWS = 2000
+_MUDDLED = 0.1  # a fall in recall
 
 
 def relearned(
@@ -55,6 +58,7 @@ def relearned(
         return scaler(data.X), np.array(list(labels))[label_indices(data.y, list(labels.values()))]
 
     steps: list[Change] = []
+    recalls = _recalls(estimator)
     for label, at in zip(remove_classes, label_indices(list(remove_classes), model.classes), strict=True):
         if at < 0:
             raise DataError(f"There is no class {label!r}. The classes are {listed(model.classes, 30)}.")
@@ -63,12 +67,17 @@ def relearned(
     if remove is not None:
         steps.append(estimator.remove(*coded(remove)))
     if add is not None:
+        scaler = widened(scaler, add.X, coded(add)[1])
         steps.append(estimator.add(*coded(add)))
     changes += _described(steps, labels, estimator.classes_.tolist())
+    if muddled := [labels[c] for c, now in _recalls(estimator).items() if now < recalls.get(c, 1) - _MUDDLED]:
+        changes.append(
+            f"Warning: stored rows of {listed(muddled)} are now misnamed. Check the labels, or train anew."
+        )
 
     classes = np.array([labels[code] for code in estimator.classes_.tolist()])
-    if len(classes) > 255:
-        raise DataError(f"That would make {len(classes)} classes; the limit is 255.")
+    if len(classes) > MAX_CLASSES:
+        raise DataError(f"That would make {len(classes)} classes; the limit is {MAX_CLASSES}.")
     record = model.record | {
         "rows": len(estimator.rows_),
         "class_rows": np.bincount(estimator.row_classes_).tolist(),
@@ -80,33 +89,32 @@ def relearned(
     return replace(
         updated,
         classes=classes,
-        record=record,
-        state=model.state | estimator.state(),
+        record=record | {"precision": updated.record["precision"]},
+        state=model.state | estimator.state() | {"scaler_reach": scaler.reach},
         tolerated_faults=_carried_faults(updated, classes, add),
     )
 
 
 def _requantised(model: Model, estimator: WrappingClassifier, scaler: Inputs, add: Dataset | None) -> Model:
-    """The model with the estimator's spheres, on the same grid and with the same gate."""
+    """The model with the estimator's spheres and the same gate; on the same grid unless the inputs
+    reach further.
+    """
     source, before = estimator.to_machine().behind(scaler), model.machine
-    typical = np.zeros(
-        (len(rows := estimator.rows_[:: len(estimator.rows_) // 2000 + 1]), scaler.n_features), np.float32
-    )
+    rows = _stored_sample(estimator)[0]
+    typical = np.zeros((len(rows), scaler.n_features), np.float32)
     typical[:, scaler.columns] = rows / scaler.scale + scaler.offset
-    widths = model.record["precision"]
-    machine = quantise(
-        source,
-        typical,
-        Precision(**widths | {"detail": Detail[widths["detail"].upper()]}),
-        model.schema.fills,
-    )
-    if before.gate is not None and (wild := before.inputs.wild) is not None:
+    precision = Precision.from_json(model.record["precision"])
+    if (scaler.reach != model.state["scaler_reach"]).any():
+        precision = choose_precision([Probe(source, typical, typical)])[0]
+    machine = quantise(source, typical, precision, model.schema.fills)
+    if before.gate is not None and before.inputs.wild is not None:
+        wild = before.inputs.wild * np.exp2(machine.inputs.fraction_bits - before.inputs.fraction_bits)
+        wild = np.maximum(wild, machine.inputs.reach)
         if add is not None:
-            extent = usual_extent(deviations(machine.inputs, add.X), wild, model.record["reject"])
-            wild = np.minimum(np.ceil(extent), (1 << DECODE_BITS) - 1).astype(np.int64)
+            wild = usual_extent(deviations(machine.inputs, add.X), wild, model.record["reject"])
         usual_margin = before.gate.sure_margin / before.one
         machine = with_gate(
-            replace(machine, inputs=replace(machine.inputs, wild=wild)),
+            replace(machine, inputs=replace(machine.inputs, wild=np.ceil(wild).astype(np.int64))),
             source.inputs,
             None,
             SCORE_DOUBT,
@@ -116,7 +124,19 @@ def _requantised(model: Model, estimator: WrappingClassifier, scaler: Inputs, ad
         assert machine.gate is not None
         threshold = min(round(before.gate.threshold * machine.one / before.one), machine.gate.ceiling - 1)
         machine = replace(machine, gate=replace(machine.gate, threshold=threshold))
-    return replace(model, machine=machine, float_machine=source)
+    return replace(model, machine=machine, float_machine=source, record={"precision": precision.to_json()})
+
+
+def _stored_sample(estimator: WrappingClassifier) -> tuple[np.ndarray, np.ndarray]:
+    sample = stratified_sample(estimator.row_classes_, _SAMPLED_ROWS, 0)
+    return estimator.rows_[sample], estimator.row_classes_[sample]
+
+
+def _recalls(estimator: WrappingClassifier) -> dict[int, float]:
+    """The share of each class's stored rows that is named right."""
+    rows, y = _stored_sample(estimator)
+    shares = np.bincount(y, estimator.to_machine().predict(rows) == y) / np.bincount(y)
+    return dict(zip(estimator.classes_.tolist(), shares.tolist(), strict=True))
 
 
 def _carried_faults(model: Model, classes: np.ndarray, add: Dataset | None) -> np.ndarray | None:
@@ -142,7 +162,7 @@ def _described(steps: list[Change], labels: dict[int, Any], remaining: list[int]
         sentences += [f"Stored {counted(step.added_rows, 'more row')}."] if step.added_rows else []
         sentences += [f"Forgot {counted(step.removed_rows, 'row')}."] if step.removed_rows else []
     sentences.append(f"{counted(len(set(remaining) - touched), 'sphere')} did not change.")
-    if any(step.removed_classes for step in steps):
+    if any(code < max(remaining) for step in steps for code in step.removed_classes):
         sentences.append("The classes after a removed one have moved down in the header's numbering.")
     if any(step.removed_rows for step in steps):
         sentences.append(

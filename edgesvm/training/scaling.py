@@ -1,19 +1,24 @@
 """Scaling that outliers cannot distort, and the range beyond which a reading is wild."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from edgesvm.errors import DataError
+from edgesvm.fixed.stages import WIDEST_RANGE
 from edgesvm.machine import Inputs
 
 _BULK_QUANTILE = 0.1
 _FENCE_WIDTHS = 3
 _SPARSE_DEVIATION = 0.4  # of the usual departure
+_CONSTANT_TOLERANCE = 1e-3
 _HEADROOM = 1.5
 _LEAST_REACH_IN_DEVIATIONS = 6
 
 
 def fit_scaler(X: np.ndarray, y: np.ndarray) -> Inputs:
-    """Standardises by the rows that are not outliers, clips the rest, and ignores constant columns.
+    """Standardises by the rows that are not outliers, "
+    "and clips the rest. Classifiers ignore constant columns.
 
     A column's bulk spans the middle of every class, so a rare fault that lies far out is not an outlier.
     """
@@ -26,6 +31,7 @@ def fit_scaler(X: np.ndarray, y: np.ndarray) -> Inputs:
     classes = [values[y == label] for label in np.unique(y)]
     low = np.min([np.quantile(rows, _BULK_QUANTILE, axis=0, method="higher") for rows in classes], axis=0)
     high = np.max([np.quantile(rows, 1 - _BULK_QUANTILE, axis=0, method="lower") for rows in classes], axis=0)
+    low, high = np.minimum(low, high), np.maximum(low, high)  # in a class of two rows they cross
     excess = np.maximum(values - high, low - values)
     width = high - low
     for sparse in np.flatnonzero(width == 0):
@@ -42,7 +48,23 @@ def fit_scaler(X: np.ndarray, y: np.ndarray) -> Inputs:
     reach = np.maximum(
         furthest * np.where(inliers.all(axis=0), _HEADROOM, 1), _LEAST_REACH_IN_DEVIATIONS * deviation
     )
-    return Inputs(X.shape[1], columns, mean, 1 / deviation, reach)
+    varying = Inputs(X.shape[1], columns, mean, 1 / deviation, reach)
+    if y.any():
+        return varying
+    # For a monitor, a column that never moved while healthy is the first to watch.
+    constant = np.setdiff1d(np.arange(X.shape[1]), columns)
+    level = X[0, constant].astype(np.float64)
+    step = _CONSTANT_TOLERANCE * np.where(level == 0, _CONSTANT_TOLERANCE, np.abs(level))
+    return varying.joined(Inputs(X.shape[1], constant, level, 1 / step, _LEAST_REACH_IN_DEVIATIONS * step))
+
+
+def widened(scaler: Inputs, X: np.ndarray, y: np.ndarray) -> Inputs:
+    """The scaler, reaching far enough for the bulk of each class of these rows."""
+    sizes = np.abs(X[:, scaler.columns] - scaler.offset)
+    bulk = np.max(
+        [np.quantile(sizes[y == label], 1 - _BULK_QUANTILE, axis=0) for label in np.unique(y)], axis=0
+    )
+    return replace(scaler, reach=np.where(bulk > scaler.reach, _HEADROOM * bulk, scaler.reach))
 
 
 def usual_extent(deviations: np.ndarray, reach: np.ndarray, rate: float) -> np.ndarray:
@@ -52,4 +74,4 @@ def usual_extent(deviations: np.ndarray, reach: np.ndarray, rate: float) -> np.n
     """
     sizes = np.sort(np.abs(deviations), axis=0)
     spared = max(1, int(len(sizes) * rate / (4 * len(reach))))
-    return np.maximum(reach, _HEADROOM * sizes[max(len(sizes) - 1 - spared, 0)])
+    return np.clip(_HEADROOM * sizes[max(len(sizes) - 1 - spared, 0)], reach, WIDEST_RANGE)

@@ -132,7 +132,10 @@ class Search:
     def _noisier(self, best: Trial, shape: Mapping[str, Axis]) -> Trial:
         """One step more noise, unless that plainly hurts: the final fit runs longer, and so needs more."""
         step = stepped(best.recipe, "noise", shape["noise"].values, 1) if "noise" in shape else None
-        if step is None or (noisier := self.trials.run([step])[0]).quality < best.quality - best.tolerance:
+        if (
+            step is None
+            or (noisier := self.trials.run([step])[0]).quality < best.quality - _LUCK * best.standard_error
+        ):
             return best
         self._passed_over.append(best)
         return noisier

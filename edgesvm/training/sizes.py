@@ -37,7 +37,7 @@ class Sizer:
             task, splits, precision = self.trials.task, self.trials.splits, _USUAL_WIDTHS
             try:
                 if measured_widths:
-                    probes = probes_of(task, splits[:2], trial.machines[:2])
+                    probes = probes_of(task, splits[: len(trial.machines)], trial.machines)
                     precision = choose_precision([probe.thinned(_PROBED_ROWS) for probe in probes])[0]
                 built = assemble(task, splits[0], trial.machines[0], precision, self._plan, self._fills)
                 self._footprints[trial, measured_widths] = built.cost(task.signal, self.budget.mcu)

@@ -20,6 +20,7 @@ from edgesvm.training.scaling import fit_scaler
 _SCALER_ROWS = 20_000
 _IMPORTANCE_ROWS = 2000
 _MOST_TESTED_ROWS = 20_000  # in one split
+_FEWEST_DISTINCT_ROWS = 5  # a class
 _TOLERATED_IMBALANCE = 3
 _MOST_CLASS_WEIGHT = 30
 
@@ -37,6 +38,24 @@ class Task:
     def n_classes(self) -> int:
         return int(self.y.max()) + 1
 
+    @cached_property
+    def copies(self) -> np.ndarray | None:
+        """A code that identical rows share, where they look copied rather than alike by chance.
+
+        A copy on each side of a split would make the model look better, and its gate tighter, than they are.
+        """
+        hashes = np.zeros(len(self.X), dtype=np.uint64)
+        for column in self.X.T:
+            hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + column.view(np.uint32)
+        _, first, codes, counts = np.unique(
+            hashes, return_index=True, return_inverse=True, return_counts=True
+        )
+        if len(first) == len(codes) or len(first) < _FEWEST_DISTINCT_ROWS * self.n_classes:
+            return None
+        sample = self.X[first[:_SCALER_ROWS]]
+        continuous = max(len(np.unique(column)) for column in sample.T) > len(sample) / 2
+        return codes if continuous or np.mean(counts > 1) > 0.9 else None
+
     def class_weights(self, y: np.ndarray) -> np.ndarray:
         """Weights with which no class counts for less than a third of the largest."""
         counts = np.maximum(np.bincount(y), 1)
@@ -52,7 +71,8 @@ class Task:
         there are groups.
         """
         folds, rng = [], np.random.default_rng(self.seed)
-        for train, test in make_folds(self.y, self.groups, n_folds, self.seed + salt):
+        units = self.copies if self.groups is None else self.groups
+        for train, test in make_folds(self.y, units, n_folds, self.seed + salt):
             folds.append((train, np.sort(rng.permutation(test)[:_MOST_TESTED_ROWS])))
             if self.groups is None and sum(len(tested) for _, tested in folds) >= tested_rows:
                 break

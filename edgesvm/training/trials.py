@@ -12,6 +12,9 @@ from edgesvm.methods.registry import Axis
 from edgesvm.training.task import Recipe, Split, Task
 from edgesvm.training.workers import Workers
 
+Outcome = tuple[Machine | None, np.ndarray, np.ndarray]  # whether each row is right, plainly and softly
+
+_KEPT_MACHINES = 2
 _FOLDS = 4
 _MOST_GROUP_FOLDS = 5
 LARGE_TABLE_ROWS = 10_000
@@ -25,7 +28,7 @@ class Trial:
     """A recipe's results on held-out rows. Rare classes count with their weights."""
 
     recipe: Recipe
-    machines: list[Machine]  # one a split
+    machines: list[Machine]  # of the first splits, for sizing; none while tuning
     accuracy: float
     # Accuracy in which a row very close to a boundary counts partly either way. It varies less by luck from
     # one recipe to the next, and so is what the search follows.
@@ -37,12 +40,12 @@ class Trial:
     @property
     def tolerance(self) -> float:
         """How much less still counts as equally accurate."""
-        return self.standard_error / 2
+        return 0.75 * self.standard_error
 
     @property
     def worthwhile_gain(self) -> float:
         """What twice the size must buy: more than luck, and 0.2 point unless that is much of the error."""
-        return max(0.75 * self.standard_error, min(0.002, 0.4 * (1 - self.accuracy)))
+        return max(self.tolerance, min(0.002, 0.4 * (1 - self.accuracy)))
 
 
 class Trials:
@@ -67,7 +70,11 @@ class Trials:
         if tested_rows is not None and self.task.groups is None:
             splits = splits[: math.ceil(tested_rows / len(splits[0].test))]
         new = {recipe.key: recipe for recipe in recipes if (recipe.key, len(splits)) not in self._done}
-        jobs = [(self.task, recipe, split) for recipe in new.values() for split in splits]
+        jobs = [
+            (self.task, recipe, split, at < _KEPT_MACHINES and not recipe.stand_in)
+            for recipe in new.values()
+            for at, split in enumerate(splits)
+        ]
         outcomes = iter(self.workers.map(_attempt, jobs))
         for key, recipe in new.items():
             self._done[key, len(splits)] = self._trial(recipe, splits, [next(outcomes) for _ in splits])
@@ -96,9 +103,7 @@ class Trials:
             best = leader
         return best
 
-    def _trial(
-        self, recipe: Recipe, splits: list[Split], outcomes: list[tuple[Machine, np.ndarray, np.ndarray]]
-    ) -> Trial:
+    def _trial(self, recipe: Recipe, splits: list[Split], outcomes: list[Outcome]) -> Trial:
         machines, *per_row = zip(*outcomes, strict=True)
         right, soft = map(np.concatenate, per_row)
         weights = self.task.class_weights(self.task.y)[self.task.y[np.concatenate([s.test for s in splits])]]
@@ -108,15 +113,17 @@ class Trials:
         quality = float(np.average(soft, weights=weights))
         by_split = [part.mean() for part in per_row[0]] if self.task.groups is not None else [0]
         group_error = float(np.std(by_split) / math.sqrt(max(len(by_split) - 1, 1)))
-        return Trial(recipe, list(machines), accuracy, quality, error, group_error, float(right.mean()))
+        return Trial(
+            recipe, list(filter(None, machines)), accuracy, quality, error, group_error, float(right.mean())
+        )
 
 
-def _attempt(task: Task, recipe: Recipe, split: Split) -> tuple[Machine, np.ndarray, np.ndarray]:
+def _attempt(task: Task, recipe: Recipe, split: Split, keep: bool) -> Outcome:
     machine = recipe.fit(task, split).machine
     nearest, margin = machine.decide(task.X[split.test])
     right, size = nearest == task.y[split.test], np.abs(np.nan_to_num(margin))
     sureness = np.minimum(size / max(_SOFT_EDGE * np.median(size), 1e-300), 1)
-    return machine, right, 0.5 + np.where(right, sureness, -sureness) / 2
+    return machine if keep else None, right, 0.5 + np.where(right, sureness, -sureness) / 2
 
 
 def _neighbours(recipe: Recipe, axes: Mapping[str, Axis], diagonal: bool) -> list[Recipe]:

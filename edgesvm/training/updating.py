@@ -8,9 +8,11 @@ import numpy as np
 
 from edgesvm.data.dataset import Dataset
 from edgesvm.data.schema import counted
+from edgesvm.data.tables import from_memory
 from edgesvm.errors import DataError
 from edgesvm.model import Model
 from edgesvm.options import DEFAULT_REJECT
+from edgesvm.training.calibration import require_gate
 from edgesvm.training.recalibration import recalibrated
 from edgesvm.training.relearning import relearned
 
@@ -35,11 +37,13 @@ def update(
         None if data is None else _usable(model, _as_dataset(model, data), changes)
         for data in (add, remove, calibrate)
     )
+    remove_classes = [remove_classes] if np.ndim(remove_classes) == 0 else remove_classes
     if add is not None or remove is not None or len(remove_classes):
         model = relearned(model, add, remove, remove_classes, changes)
     if calibrate is not None or reject is not None:
         rate = (model.record["reject"] or DEFAULT_REJECT) if reject is None else reject
         model = recalibrated(model, calibrate, rate, changes)
+    require_gate(len(model.classes), model.machine.gate is not None)
     return replace(model, record=model.record | {"changes": changes})
 
 
@@ -48,11 +52,12 @@ def _as_dataset(model: Model, data: Any) -> Dataset:
         return data
     X, y = data if isinstance(data, tuple) else (data, None)
     rows = model.schema.encode(X)
-    if y is not None and np.shape(y) != (len(rows),):
-        raise DataError(
-            f"There are {len(rows):,} rows but the labels have shape {np.shape(y)}. Give one label a row."
-        )
-    return Dataset(rows, None if y is None else np.array(np.asarray(y).tolist()), None, model.schema)
+    if y is None:
+        return Dataset(rows, None, None, model.schema)
+    labelled = from_memory(np.arange(len(rows))[:, None], y)  # spells the labels as training does
+    if len(labelled.X) < len(rows):
+        raise DataError("Every row needs a label, and some are missing.")
+    return Dataset(rows, labelled.y, None, model.schema)
 
 
 def _usable(model: Model, data: Dataset, changes: list[str]) -> Dataset:
