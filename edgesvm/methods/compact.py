@@ -122,7 +122,9 @@ class CompactSVC(MachineClassifier):
 
 def usual_steps(n_rows: int, n_vectors: int) -> int:
     """More rows and more vectors take longer to settle, up to a point."""
-    return int(np.clip(45 * n_rows**0.4 * max(n_vectors / 48, 1) ** 0.25, 300, 5000))
+    return int(
+        np.clip(max(45 * n_rows**0.4, min(1.2 * n_rows, 1300)) * max(n_vectors / 48, 1) ** 0.25, 300, 5000)
+    )
 
 
 def _main_directions(X: np.ndarray, y: np.ndarray, dimensions: int) -> np.ndarray:

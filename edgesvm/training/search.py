@@ -87,7 +87,7 @@ class Search:
     def _linear(self, full: Trial) -> None:
         self.trials.workers.announce("Trying linear models")
         first = self.trials.run([Recipe("refine", {"C": 1.0}, TUNING_ROWS, stand_in=True)], TUNING_ROWS)[0]
-        hopeless = first.accuracy < full.accuracy - max(0.01, 3 * first.standard_error)
+        hopeless = first.accuracy < full.accuracy - max(0.01, 2 * first.standard_error)
         if not hopeless or self.sizer.budget.limits:
             tuned = _candidate(tune_on_sample(self.trials, Recipe("refine")).recipe)
             best = self.trials.run([tuned.but(n_features=self._feature_counts[-1])])[0]

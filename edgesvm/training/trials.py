@@ -45,7 +45,7 @@ class Trial:
     @property
     def worthwhile_gain(self) -> float:
         """What twice the size must buy: more than luck, and 0.2 point unless that is much of the error."""
-        return max(self.tolerance, min(0.002, 0.4 * (1 - self.accuracy)))
+        return max(self.standard_error, min(0.002, 0.4 * (1 - self.accuracy)))
 
 
 class Trials:
@@ -68,7 +68,7 @@ class Trials:
         """
         splits, recipes = self.splits, list(recipes)
         if tested_rows is not None and self.task.groups is None:
-            splits = splits[: math.ceil(tested_rows / len(splits[0].test))]
+            splits = splits[: min(math.ceil(tested_rows / len(splits[0].test)), _FOLDS)]
         new = {recipe.key: recipe for recipe in recipes if (recipe.key, len(splits)) not in self._done}
         jobs = [
             (self.task, recipe, split, at < _KEPT_MACHINES and not recipe.stand_in)
