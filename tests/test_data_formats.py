@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from edgesvm.data import text
 from edgesvm.data.tables import read_tables, read_training_tables
+from edgesvm.data.text import open_text
 from edgesvm.errors import DataError
 
 CLEAN = "rms,speed,label\n0.5,1200,ok\n-1.25,1500,worn\n2.75,900,ok\n3.5,1100,worn\n"
@@ -66,6 +67,18 @@ def test_text_as_saved(tmp_path, way):
 def test_encodings(tmp_path, encoding):
     (tmp_path / "t.csv").write_bytes(CLEAN.replace("rms", "Temperatur (°C)").encode(encoding))
     assert_is_the_table(tmp_path / "t.csv", ["Temperatur (°C)", "speed"])
+
+
+@pytest.mark.parametrize("whole", [True, False])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("word", ["正常", "\N{MINUS SIGN}1", "é"])
+def test_a_mark_or_valid_utf8_is_never_second_guessed(tmp_path, monkeypatch, word, encoding, whole):
+    content = "a,label\n" + f"1.5,{word}\n2.5,worn\n" * 40
+    (tmp_path / "t.csv").write_bytes(content.encode(encoding))
+    for block in range(64, 160, 4):  # some of these end inside a character
+        monkeypatch.setattr("edgesvm.data.text.BLOCK_CHARACTERS", block)
+        with open_text(tmp_path / "t.csv", whole=whole) as stream:
+            assert stream.read() == content
 
 
 def test_no_header_and_gzip(tmp_path):

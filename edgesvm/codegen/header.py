@@ -21,6 +21,7 @@ from edgesvm.fixed.primitives import curve_cutoff, curve_peak, round_half_up
 from edgesvm.fixed.ranges import prove_no_overflow
 from edgesvm.fixed.reference import RESULT_FIELDS, has_wide_products, stage_lengths
 from edgesvm.fixed.stages import KernelStage
+from edgesvm.limits import MAX_CLASSES, MAX_FEATURES
 
 if TYPE_CHECKING:
     from edgesvm.model import Model
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
 Entry = Literal["label", "trace", "integers", "window"]
 
 _LONGEST_PREFIX = 32
-_MOST_FEATURES = 32_767  # an index must fit a 16-bit int
-_MOST_CLASSES = 255  # votes and class indices are bytes
 # Prefixes whose upper-case macros would collide with <stdint.h> or the Arm intrinsics.
 _RESERVED = re.compile(r"u?int(8|16|32|64|max|ptr)?|size|arm")
 
@@ -51,8 +50,8 @@ def header_source(model: "Model", prefix: str, self_test: bool = False) -> str:
         )
     machine = model.machine
     for count, most, things in (
-        (machine.inputs.n_features, _MOST_FEATURES, "features"),
-        (machine.n_classes, _MOST_CLASSES, "classes"),
+        (machine.inputs.n_features, MAX_FEATURES, "features"),
+        (machine.n_classes, MAX_CLASSES, "classes"),
     ):
         if count > most:
             raise DataError(

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from edgesvm.errors import DataError
+from edgesvm.limits import MAX_FEATURES as MAX_FEATURES
 
-MAX_FEATURES = 32_767
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 

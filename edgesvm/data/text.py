@@ -3,16 +3,17 @@
 import csv
 import gzip
 import io
+import logging
 import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from bs4 import UnicodeDammit
 
 from edgesvm.data.layout import Layout, Row, find_layout, find_separator, is_comment, split_lines
 from edgesvm.data.schema import counted
@@ -23,6 +24,8 @@ BLOCK_CHARACTERS = 1 << 21
 MAX_BYTES = 1 << 31
 _HEAD_LINES = 1000
 _IRREGULAR = re.compile(r"\n[ \t]*[#%/;,|\r\n]|\n\t\t")
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it takes an empty file for an undecodable one
 
 
 class Block(NamedTuple):
@@ -41,11 +44,16 @@ def open_text(path: Path, *, whole: bool) -> IO[str]:
         raw = stream.read(MAX_BYTES + 1 if whole else BLOCK_CHARACTERS)
     if len(raw) > MAX_BYTES:
         raise DataError(f"{path} holds more than 2 GB of text, which is the limit. Use fewer rows.")
-    match = charset_normalizer.from_bytes(raw).best()
-    if match is None:
-        raise DataError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
-    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-    return io.TextIOWrapper(io.BytesIO(raw) if whole else open_bytes(path), encoding, errors="replace")
+    end = len(raw)
+    while not whole and end > BLOCK_CHARACTERS // 2 and raw[end - 1] > 127:
+        end -= 4  # the sample must not stop inside a character
+    decoded = UnicodeDammit(raw[:end], user_encodings=["utf-8"])
+    if whole:
+        source: IO[bytes] = io.BytesIO(decoded.markup)
+    else:
+        source = open_bytes(path)
+        source.seek(end - len(decoded.markup))  # past a byte-order mark
+    return io.TextIOWrapper(source, decoded.original_encoding, errors="replace")
 
 
 class DelimitedText:

@@ -1,0 +1,4 @@
+"""What a header can hold, and so the most that data may bring."""
+
+MAX_FEATURES = 32_767  # an index must fit a 16-bit int
+MAX_CLASSES = 255  # votes and class indices are bytes
