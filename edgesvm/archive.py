@@ -13,17 +13,14 @@ from typing import Any
 import numpy as np
 
 from edgesvm.errors import ModelFileError
-from edgesvm.files import StrPath, write_atomically
+from edgesvm.files import StrPath
 
 FORMAT_VERSION = 1
 _DOCUMENT = "model.json"
 _SEAL = b"edgesvm sha256 "
 _DIGEST_LENGTH = 64
+_END_BYTES = 128
 _MOST_UNPACKED_BYTES = 2 << 30
-
-
-def write(path: StrPath, content: Mapping[str, Any]) -> None:
-    write_atomically(path, pack(content))
 
 
 def pack(content: Mapping[str, Any], compression: int = zipfile.ZIP_DEFLATED) -> bytes:
@@ -43,13 +40,29 @@ def pack(content: Mapping[str, Any], compression: int = zipfile.ZIP_DEFLATED) ->
     return body + hashlib.sha256(body).hexdigest().encode()
 
 
+def resembles_model(path: Path) -> bool:
+    """Whether either end of a file is that of a model file, so that a damaged one counts."""
+    with path.open("rb") as stream:
+        start = stream.read(_END_BYTES)
+        stream.seek(max(0, path.stat().st_size - _END_BYTES))
+        return _has_marks(start + stream.read(_END_BYTES))
+
+
+def _has_marks(data: bytes) -> bool:
+    return _DOCUMENT.encode() in data[:64] or _SEAL in data[-_END_BYTES:]
+
+
 def read(path: StrPath, types: Mapping[str, type]) -> dict[str, Any]:
     """The content again. `types` are the only classes that a file can make instances of."""
     try:
+        if Path(path).stat().st_size > _MOST_UNPACKED_BYTES:
+            raise ModelFileError(
+                f"{path} is more than 2 GB, which no model needs. Check that it is the right file."
+            )
         data = Path(path).read_bytes()
     except OSError as error:
         raise ModelFileError(f"Cannot read the model file {path}: {error.strerror}.") from error
-    if _DOCUMENT.encode() not in data[:64] and _SEAL not in data[-128:]:
+    if not _has_marks(data):
         raise ModelFileError(f"{path} is empty or not an edgesvm model file. `edgesvm train` writes one.")
     body, digest = data[:-_DIGEST_LENGTH], data[-_DIGEST_LENGTH:]
     try:

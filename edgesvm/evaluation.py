@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from edgesvm.data.dataset import Dataset, label_indices
+from edgesvm.data.dataset import NORMAL, Dataset, label_indices
 from edgesvm.errors import DataError
 from edgesvm.fixed.stages import Reason
 from edgesvm.model import Model
@@ -21,6 +21,7 @@ class Evaluation:
     accepted_accuracy: float | None  # of the known rows that are accepted
     unknown_recall: float | None  # the share rejected of rows whose label the model never saw
     unknown_rows: int
+    rejected_by_label: dict[str, float]  # for each label in the data
     reasons: dict[str, int]  # of all rejected rows
     classes: list[Any]
     confusion: np.ndarray  # true class by answer; the last row is unseen labels, the last column unknown
@@ -30,7 +31,10 @@ class Evaluation:
 
 
 def evaluate(model: Model, X: Any, y: Any = None) -> Evaluation:
-    """X is as for `Model.classify`. For a one-class model, rows without labels count as normal."""
+    """X is as for `Model.classify`. For a one-class model, rows without labels count as normal.
+
+    So do rows that share one label, if the model's class is just called normal. Gaps in y are left out.
+    """
     if isinstance(X, Dataset):
         X = X if X.labelled is None else X.take(X.labelled)
         y = X.y
@@ -38,15 +42,20 @@ def evaluate(model: Model, X: Any, y: Any = None) -> Evaluation:
     if y is None and n_classes > 1:
         column = f" named {model.schema.label!r}, or name another with --label" if model.schema.label else ""
         raise DataError(f"There are no labels to score against. Give the data a label column{column}.")
-    truth = np.zeros_like(verdicts.label) if y is None else label_indices(np.ravel(y), model.classes)
-    if len(truth) != len(verdicts.label):
-        raise DataError(
-            f"There are {len(verdicts.label):,} rows but {len(truth):,} labels. Give one label a row."
-        )
-    known, accepted, right = truth >= 0, verdicts.label >= 0, verdicts.nearest == truth
+    answers, nearest, reason = verdicts.label, verdicts.nearest, verdicts.reason
+    labels = model.classes.repeat(len(answers)) if y is None else np.ravel(y)
+    if len(labels) != len(answers):
+        raise DataError(f"There are {len(answers):,} rows but {len(labels):,} labels. Give one label a row.")
+    labelled = _has_label(labels)
+    labels, answers, nearest, reason = (values[labelled] for values in (labels, answers, nearest, reason))
+    truth = label_indices(labels, model.classes)
+    by_label = _rejected_by_label(labels, truth, model.classes, answers < 0)
+    if model.classes.tolist() == [NORMAL] and len(by_label) == 1:
+        truth = np.zeros_like(truth)
+    known, accepted, right = truth >= 0, answers >= 0, nearest == truth
     confusion = np.zeros((n_classes + 1, n_classes + 1), dtype=np.int64)
-    np.add.at(confusion, (truth, verdicts.label), 1)
-    reasons, counts = np.unique(verdicts.reason[~accepted], return_counts=True)
+    np.add.at(confusion, (truth, answers), 1)
+    reasons, counts = np.unique(reason[~accepted], return_counts=True)
     return Evaluation(
         rows=len(truth),
         accuracy=_share(right[known]),
@@ -54,12 +63,30 @@ def evaluate(model: Model, X: Any, y: Any = None) -> Evaluation:
         accepted_accuracy=_share(right[known & accepted]),
         unknown_recall=_share(~accepted[~known]),
         unknown_rows=int((~known).sum()),
-        reasons={
-            Reason(reason).name.lower(): int(count) for reason, count in zip(reasons, counts, strict=True)
-        },
+        rejected_by_label=by_label,
+        reasons={Reason(code).name.lower(): int(count) for code, count in zip(reasons, counts, strict=True)},
         classes=model.classes.tolist(),
         confusion=confusion,
     )
+
+
+def _has_label(labels: np.ndarray) -> np.ndarray:
+    from edgesvm.data.cells import to_column, to_labels  # `inspect` should not pay for importing Arrow
+
+    labelled = to_labels(to_column(labels))[1]
+    if len(labels) and not labelled.any():
+        raise DataError("Every label is missing, so there is nothing to score against. Fill the labels in.")
+    return labelled
+
+
+def _rejected_by_label(
+    labels: np.ndarray, truth: np.ndarray, classes: np.ndarray, rejected: np.ndarray
+) -> dict[str, float]:
+    """A label that the model knows goes by the model's spelling."""
+    names = np.where(truth < 0, labels.astype(str), classes.astype(str)[truth])
+    distinct, codes = np.unique(names, return_inverse=True)
+    shares = np.bincount(codes, rejected) / np.bincount(codes)
+    return dict(zip(distinct.tolist(), shares.tolist(), strict=True))
 
 
 def _share(flags: np.ndarray) -> float | None:

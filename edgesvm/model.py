@@ -173,14 +173,14 @@ class Model:
         from edgesvm.codegen.header import prefix_from
 
         if target == "c":
-            write_atomically(path, self.header(name or prefix_from(Path(path).stem), self_test))
+            _write(path, self.header(name or prefix_from(Path(path).stem), self_test))
         elif target == "arduino":
             write_library(self, Path(path), name, self_test)
         else:
             raise DataError(f"There is no target {target!r}. Choose c or arduino.")
 
     def save(self, path: StrPath) -> None:
-        archive.write(path, self._content())
+        _write(path, archive.pack(self._content()))
 
     def _content(self) -> dict[str, Any]:
         return {
@@ -205,6 +205,15 @@ class Model:
         )
 
 
+def _write(path: StrPath, content: bytes | str) -> None:
+    if Path(path).is_dir():
+        raise DataError(f"{path} is a folder. Name a file to write.")
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise DataError(f"Cannot write {path}: {error.strerror}.") from error
+
+
 def load(path: StrPath) -> Model:
     """Open a model file. Nothing in it is executed."""
     content = archive.read(path, {kind.__name__: kind for kind in _STORED_TYPES})
@@ -212,6 +221,28 @@ def load(path: StrPath) -> Model:
         content["classes"] = np.array(content["classes"])
         content["schema"] = Schema.from_json(content["schema"])
         content["signal"] = content["signal"] and Signal.from_json(content["signal"])
-        return Model(**content)
-    except (KeyError, TypeError, DataError) as error:
+        model = Model(**content)
+        _check_parts(model)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise ModelFileError(f"{path} does not hold a whole model ({error}). Train it again.") from error
+    return model
+
+
+def _check_parts(model: Model) -> None:
+    """A checksum shows that a file is as it was written, not that a model was written."""
+    kinds = {"machine": IntegerMachine, "float_machine": Machine, "record": dict, "state": dict}
+    for name, kind in kinds.items():
+        if not isinstance(getattr(model, name), kind):
+            raise ValueError(f"it has no {name}")
+    for key in ("method", "accuracy_text", "gate_text"):
+        if not isinstance(model.record.get(key), str):
+            raise ValueError(f"its record has no {key}")
+    n_features = len(model.schema.features)
+    for machine in (model.machine, model.float_machine):
+        if model.classes.shape != (machine.n_classes,) or len(np.unique(model.classes)) != machine.n_classes:
+            raise ValueError("its classes do not match its machine")
+        if machine.inputs.n_features != n_features:
+            raise ValueError("its features do not match its machine")
+    if model.tolerated_faults is not None and model.tolerated_faults.shape != model.classes.shape:
+        raise ValueError("its sensor faults do not match its classes")
+    model.predict(np.zeros((1, n_features), np.float32))  # fails on tables that do not fit together

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from typing import Any
 
 from edgesvm.errors import DataError
@@ -26,9 +27,13 @@ def parse_bytes(size: int | str | None, what: str) -> int | None:
     return int(float(match[1].replace(",", "")) * _UNITS[match[2]])
 
 
-def check_reject(rate: float) -> None:
-    if not (isinstance(rate, int | float) and 0 <= rate <= 0.5):
+def check_reject(rate: object) -> None:
+    if not (isinstance(rate, Real) and 0 <= float(rate) <= 0.5):
         raise DataError(f"The reject rate is a fraction from 0 to 0.5, such as 0.02 for 2%, not {rate!r}.")
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,9 @@ class Budget:
 
     def __post_init__(self) -> None:
         find_core(self.mcu)
+        for name, limit in self.limits.items():
+            if not _is_whole(limit):
+                raise DataError(f"The {name} budget must be a whole number, such as 2000, not {limit!r}.")
 
     @property
     def limits(self) -> dict[str, int]:
@@ -72,9 +80,15 @@ class Options:
         if self.method not in METHOD_NAMES:
             raise DataError(f"There is no method {self.method!r}. Choose one of: {', '.join(METHOD_NAMES)}.")
         check_reject(self.reject)
-        if not 0 <= self.seed < 1 << 30:
+        if not (_is_whole(self.seed) and 0 <= self.seed < 1 << 30):
             raise DataError(
                 f"The seed must be a whole number from 0 to {(1 << 30) - 1:,}, not {self.seed!r}."
             )
-        if self.jobs == 0:
-            raise DataError("The number of jobs cannot be 0. Use 1 for one process, or -1 for every core.")
+        if self.jobs is not None and (not _is_whole(self.jobs) or self.jobs == 0):
+            raise DataError(
+                f"The number of jobs cannot be {self.jobs!r}. Use 1 for one process, or -1 for every core."
+            )
+        # NumPy's numbers become plain ones, which the model's record can hold as JSON.
+        object.__setattr__(self, "reject", float(self.reject))
+        object.__setattr__(self, "seed", int(self.seed))
+        object.__setattr__(self, "jobs", self.jobs and int(self.jobs))

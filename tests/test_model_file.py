@@ -50,6 +50,23 @@ def test_any_cut_or_changed_byte_is_caught(saved):
                 edgesvm.load(path)
 
 
+@pytest.mark.parametrize(
+    "wrong",
+    [{"record": {}}, {"machine": None}, {"float_machine": 3}, {"classes": [0, 1]}, {"classes": [0, 0, 1]}],
+)
+def test_a_right_checksum_does_not_excuse_wrong_content(saved, wrong):
+    model, _, path = saved
+    path.write_bytes(archive.pack(model._content() | wrong))
+    with pytest.raises(ModelFileError, match="does not hold a whole model"):
+        edgesvm.load(path)
+
+
+def test_a_huge_file_is_refused_by_its_size(saved):
+    os.truncate(saved[2], 3 << 30)
+    with pytest.raises(ModelFileError, match="is more than 2 GB"):
+        edgesvm.load(saved[2])
+
+
 def test_a_newer_file_asks_for_an_upgrade(saved, monkeypatch):
     model, _, path = saved
     with monkeypatch.context() as patch:

@@ -24,4 +24,4 @@ def evaluate(
     if as_json:
         common.echo_json(result.to_json())
     else:
-        click.echo(evaluation_text(result))
+        click.echo(evaluation_text(result, model.unknown))

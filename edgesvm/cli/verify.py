@@ -25,8 +25,7 @@ def verify(
 
     model = load(model_path)
     inputs = common.device_inputs(model, data, rate, _MOST_WINDOWS["emulated" if mcu else "host"])
-    text = None if header is None else header.read_text(encoding="utf-8-sig", errors="replace")
-    checked = verification.verify(model, inputs, header=text, mcu=mcu)
+    checked = verification.verify(model, inputs, header=header, mcu=mcu)
     click.echo(
         f"OK: C on {mcu or 'this machine'} and Python are identical, bit for bit, on {checked.given:,} "
         f"{'windows' if model.signal else 'rows'} of yours and {checked.generated:,} generated inputs."

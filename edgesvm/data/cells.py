@@ -118,17 +118,19 @@ def to_categories(column: pa.Array, gaps: frozenset[str] = NO_CATEGORY) -> Categ
 
 
 def to_labels(column: pa.Array) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """Labels as int64, bool or str; which rows have one; and notes."""
+    """Labels as int64, bool or str, or float64 from a column of floats; which rows have one; and notes."""
     if pa.types.is_boolean(column.type):
         present = column.is_valid().to_numpy(zero_copy_only=False)
         return pc.fill_null(column, False).to_numpy(zero_copy_only=False), present, []
-    if pa.types.is_floating(column.type):
+    if floating := pa.types.is_floating(column.type):
         numbers = column.to_numpy(zero_copy_only=False)
         column = pa.array(numbers.astype(str))  # the shortest spelling at the column's own precision
     found = to_categories(column, NO_CATEGORY | {"na"})
     whole = all(name.removeprefix("-").isdecimal() and len(name) < 19 for name in found.names)
     if whole and found.names:
         names = np.array([*map(int, found.names), 0], np.int64)
+    elif floating:
+        names = np.array([*map(float, found.names), np.nan])
     else:
         found = to_categories(column, NO_LABEL)
         names = np.array([*found.names, ""])

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from edgesvm.data.schema import Schema
+from edgesvm.limits import MAX_CLASSES as MAX_CLASSES
 
 if TYPE_CHECKING:
     from edgesvm.dsp.signal import Signal
 
-MAX_CLASSES = 255
+NORMAL = "normal"  # the class of a monitor whose rows do not share one label
 # No exponent without a point: "1E5" and "2E3" are likelier fault codes than numbers.
 _NUMERAL = re.compile(r"[+-]?([0-9]{1,30}|[0-9]{0,30}[.,][0-9]{1,30}([eE][+-]?[0-9]{1,2})?|[0-9]{1,30}\.)")
 
@@ -21,7 +22,7 @@ _NUMERAL = re.compile(r"[+-]?([0-9]{1,30}|[0-9]{0,30}[.,][0-9]{1,30}([eE][+-]?[0
 @dataclass(frozen=True, eq=False)
 class Dataset:
     X: np.ndarray  # float32 (n, d); NaN marks a gap
-    y: np.ndarray | None  # the user's labels: int64, bool or str
+    y: np.ndarray | None  # the user's labels: int64, float64, bool or str
     groups: np.ndarray | None  # integer codes; rows that share one must stay on one side of a split
     schema: Schema
     notes: tuple[str, ...] = ()  # sentences for the user
@@ -46,6 +47,11 @@ class Dataset:
             faults=pick(self.faults),
             labelled=pick(self.labelled),
         )
+
+    def as_one_class(self, labels: np.ndarray) -> "Dataset":
+        """Every row under the one name that `labels` hold, or unlabelled if they hold none or several."""
+        names = np.unique(labels)
+        return replace(self, y=names.repeat(len(self.X)) if len(names) == 1 else None, labelled=None)
 
 
 def spelling(value: object) -> str:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from edgesvm.data.cells import to_labels
 from edgesvm.data.dataset import Dataset
-from edgesvm.data.formats import Paths
+from edgesvm.data.formats import Paths, as_paths
 from edgesvm.data.grouping import group_codes, with_stretches
 from edgesvm.data.rates import Rate, check_rates, shared_rate
 from edgesvm.data.samples import Recording, memory_recording, open_recording
@@ -40,16 +40,12 @@ def read_training_recordings(
     sources, notes = find_sources(paths)
     _refuse_repeats(sources)
     recordings = [open_recording(source.path, window, len(channels or ())) for source in sources]
-    if unlabelled:
-        if len(classes := sorted({source.label for source in sources if source.label})) > 1:
-            notes.append(f"Every recording counts as normal, though they are labelled {listed(classes)}.")
-        labels = None
-    else:
-        labels = _training_labels(sources, recordings)
-    signal, signal_notes = choose_signal(recordings, window, rate, channels, counts_per_unit, bearing)
-    return _for_training(
-        recordings, labels, [source.group for source in sources], signal, notes + signal_notes
+    labels = (
+        _labels_by_folder(paths, sources, recordings) if unlabelled else _training_labels(sources, recordings)
     )
+    signal, signal_notes = choose_signal(recordings, window, rate, channels, counts_per_unit, bearing)
+    groups = [source.group for source in sources]
+    return _for_training(recordings, labels, groups, signal, notes + signal_notes, one_class=unlabelled)
 
 
 def from_signals(
@@ -63,8 +59,7 @@ def from_signals(
     counts_per_unit: float | None = None,
     bearing: Bearing | None = None,
 ) -> Dataset:
-    """A recording in each array or frame, (samples,) or (samples, channels), "
-    "with one label and group each."""
+    """A recording in each array or frame, (samples,) or (samples, channels), with a label and group each."""
     _check_window(window)
     if len(arrays) == 0 or np.ndim(arrays[0]) == 0:
         raise DataError("Give a list of recordings, each an array of samples, even if there is only one.")
@@ -77,10 +72,19 @@ def from_signals(
     return _for_training(recordings, given, keys, signal, notes)
 
 
-def read_recordings(paths: Paths, signal: Signal, *, rate: float | None = None) -> Dataset:
-    """Every window, for prediction. One that lacks a sample has NaN features, and so is unknown."""
+def read_recordings(
+    paths: Paths, signal: Signal, *, rate: float | None = None, class_folders: bool = False
+) -> Dataset:
+    """Every window, for prediction. One that lacks a sample has NaN features, and so is unknown.
+
+    With `class_folders`, a folder that is given labels those of its recordings that have no label.
+    """
     sources, recordings, notes = _open_for_model(paths, signal, rate)
     labels, groups = [source.label for source in sources], [source.group for source in sources]
+    if class_folders:
+        own, labels = labels, _labels_by_folder(paths, sources, recordings)
+        if named := sorted({new for old, new in zip(own, labels, strict=True) if new and not old}):
+            notes.append(f"Recordings without a label take the name of their folder: {listed(named)}.")
     dataset = _extract(recordings, labels, groups, signal, notes)
     if gaps := np.isnan(dataset.X[:, 0]).sum():
         return _noted(
@@ -137,6 +141,17 @@ def _training_labels(sources: Sequence[Source], recordings: Sequence[Recording])
             "manifest with the columns file and label. If all are healthy, use --one-class."
         )
     return [folders.get(source.path, source.label) for source in sources]
+
+
+def _labels_by_folder(
+    paths: Paths, sources: Sequence[Source], recordings: Sequence[Recording]
+) -> list[str | None]:
+    """The layout's label, else None for a file with a label column, else the given folder's name."""
+    names = {path: path.resolve().name for path in as_paths(paths) if path.is_dir()}
+    return [
+        source.label or (None if recording.has_labels else names.get(source.path.parent))
+        for source, recording in zip(sources, recordings, strict=True)
+    ]
 
 
 def _open_for_model(
@@ -219,9 +234,18 @@ def _for_training(
     groups: Sequence[Any],
     signal: Signal,
     notes: list[str],
+    *,
+    one_class: bool = False,
 ) -> Dataset:
     dataset = _extract(recordings, labels, groups, signal, notes)
-    if labels is not None and dataset.y is None:
+    if one_class and dataset.y is not None:
+        names = np.unique(dataset.y if dataset.labelled is None else dataset.y[dataset.labelled])
+        dataset = dataset.as_one_class(names)
+        if len(names) > 1:
+            dataset = _noted(
+                dataset, f"Every recording counts as normal, though they are labelled {listed(names)}."
+            )
+    if not one_class and labels is not None and dataset.y is None:
         raise DataError("No window has a single label. Give each recording one, or use a shorter --window.")
     if dataset.labelled is not None:
         note = f"Dropped {counted((~dataset.labelled).sum(), 'window')} with no label, or with two."

@@ -16,6 +16,7 @@ _INDEX = re.compile(
     r"|n|i|no|nr|id|idx|index|udi|uid|seq|sequence|counter|unnamed \d+|column 1"
     r"|(row|line|sample|record|frame|packet|serial)( ?(id|no|nr|num|number|index|count|counter))?"
 )
+_ANNOTATIONS = {"anomaly", "changepoint", "condition", "fault", "group", "state", "status"}
 _SECONDS = {"s": 1.0, "ms": 1e-3, "mil": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "mic": 1e-6, "n": 1e-9}
 
 
@@ -37,6 +38,11 @@ def time_unit(name: str) -> float | None:
 
 def is_label_name(name: str) -> bool:
     return bool({"label", "labels", "class", "target"} & set(words(name).split()))
+
+
+def is_annotation_name(name: str) -> bool:
+    """Whether a column of this name says what state the machine was in."""
+    return is_label_name(name) or words(name) in _ANNOTATIONS
 
 
 def bookkeeping(name: str, values: np.ndarray, *, named: bool) -> str | None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from edgesvm.data.cells import NO_LABEL, to_categories, to_numbers
 from edgesvm.data.formats import read_sheet, reading
 from edgesvm.data.rates import Rate, rate_in_preamble, rate_of_column
-from edgesvm.data.roles import bookkeeping, is_label_name, is_time_name, words
+from edgesvm.data.roles import bookkeeping, is_annotation_name, is_time_name, words
 from edgesvm.data.sheet import Sheet, build_sheet, memory_sheet, name_key
 from edgesvm.data.sources import SHEET_SUFFIXES
 from edgesvm.data.text import Block, DelimitedText, open_text
@@ -20,7 +20,6 @@ from edgesvm.errors import DataError
 
 BLOCK_VALUES = 1 << 18
 WIDE = 32  # more columns than this are the samples of a window, not channels
-_ANNOTATIONS = {"anomaly", "changepoint", "condition", "fault", "group", "state", "status"}
 _RATE_VARIABLES = ("fs", "sr", "samplerate", "samplingrate", "samplingfrequency", "rate")
 
 # Given column names: blocks of float64 (rows, columns), each with its rows' labels if the file has them.
@@ -202,7 +201,7 @@ def _row_labels(column: pa.Array) -> np.ndarray:
 
 
 def _not_a_channel(head: Sheet, name: str) -> str | None:
-    if is_label_name(name) or words(name) in _ANNOTATIONS:
+    if is_annotation_name(name):
         return "a label"
     values, text = to_numbers(head.columns[name], head.decimal)
     if len(head.columns) > 1 and is_time_name(name) and words(name) != "t":

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from edgesvm.data.cells import Categories, to_categories, to_column, to_labels, to_numbers
+from edgesvm.data.cells import Categories, to_categories, to_column, to_labels
 from edgesvm.data.dataset import MAX_CLASSES, Dataset
 from edgesvm.data.encoding import encode_sheet, match_columns
 from edgesvm.data.formats import Paths, as_paths, read_sheet
 from edgesvm.data.learning import Column, build_features, joined_text, read_column, usable_rows
+from edgesvm.data.outline import is_measurement, last_column, name_roles, without_annotations
 from edgesvm.data.schema import Schema, counted, listed
 from edgesvm.data.sheet import Sheet, memory_sheet
 from edgesvm.errors import DataError
@@ -28,55 +29,68 @@ def read_training_tables(
 ) -> Dataset:
     """The rows of all the files, which must have the same columns. Columns go by name, or number from 1."""
     sheets = _aligned([read_sheet(path) for path in as_paths(paths)])
-    first, notes = sheets[0], []
-    group_name = None if group is None else first.require(group, "--group")
-    dropped = [first.require(name, "--drop") for name in drop]
-    label_name = first.named_label() if label is None else first.require(label, "--label")
-    if label is None and label_name in (group_name, *dropped):
-        label_name = None
-    if label_name is not None and label_name in (group_name, *dropped):
-        raise DataError(f"{label_name!r} is the label, so it cannot also be given to --group or --drop.")
-    if label_name is None and not unlabelled:
-        label_name = _last_column(sheets, [group_name, *dropped])
-        notes.append(f"The label is the last column, {label_name!r}; --label picks another.")
-    if group is None and (own := _named_group(first)) not in (None, label_name, *dropped):
-        group_name = own
-    labels = None if label_name is None else joined_text(sheets, label_name)
-    if unlabelled and labels is not None and len(classes := to_categories(labels).names) > 1:
-        notes.append(f"Every row counts as normal, though {label_name!r} holds {listed(classes)}.")
-    outline = Schema(
-        (), label_name, group_name, left_out=tuple((name, "named by --drop") for name in dropped)
-    )
-    groups = None if group_name is None else joined_text(sheets, group_name)
-    return _learn(sheets, outline, None if unlabelled else labels, groups, notes, screen=True)
+    outline, notes = name_roles(sheets[0], label, group, drop, needs_label=not unlabelled), []
+    if outline.label is None and not unlabelled:
+        outline = replace(outline, label=last_column(sheets, outline))
+        notes.append(f"The label is the last column, {outline.label!r}; --label picks another.")
+    groups = _column(sheets, outline.group)
+    if unlabelled:
+        return _learn_one_class(sheets, outline, None, groups)
+    return _learn(sheets, outline, _column(sheets, outline.label), groups, notes, screen=True)
 
 
 def from_memory(
-    X: Any, y: Any = None, groups: Any = None, feature_names: Sequence[str] | None = None
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    feature_names: Sequence[str] | None = None,
+    *,
+    label: str | None = None,
+    group: str | None = None,
+    drop: Sequence[str] = (),
+    one_class: bool = False,
 ) -> Dataset:
     """A frame is treated as a file would be. An array of numbers keeps every column."""
     sheet = memory_sheet(X, feature_names)
     if len(sheet) == 0:
         raise DataError("X is empty. Give at least one row and one column.")
-    is_frame = hasattr(X, "iloc")
+    if (label is not None and y is not None) or (group is not None and groups is not None):
+        raise DataError("Give either y or label, and either groups or group: the values, or their column.")
+    is_frame, drop = hasattr(X, "iloc"), [drop] if isinstance(drop, str) else list(drop)
+    if not is_frame and (label, group, drop) != (None, None, []):
+        raise DataError("label, group and drop name columns of a frame. With an array, give y and groups.")
 
     def own_column(values: Any) -> str | None:
         name = getattr(values, "name", None)
         return name if is_frame and isinstance(name, str) else None
 
-    label = own_column(y) or (sheet.named_label() if is_frame and y is None else None)
-    group = _named_group(sheet) if is_frame and groups is None else own_column(groups)
-    if groups is None and group not in (None, label):
-        groups = sheet.columns[group or ""]
-    outline = Schema((), label, None if groups is None else group)
-    labels = None if y is None else one_per_row(y, "y", len(sheet))
-    codes = None if groups is None else one_per_row(groups, "groups", len(sheet))
+    outline = Schema(())
+    if is_frame:
+        outline = name_roles(sheet, label, group, drop, needs_label=y is None and not one_class)
+    labels, codes = _column([sheet], outline.label), _column([sheet], outline.group)
+    if y is not None:
+        outline, labels = replace(outline, label=own_column(y)), one_per_row(y, "y", len(sheet))
+    if groups is not None:
+        outline, codes = replace(outline, group=own_column(groups)), one_per_row(groups, "groups", len(sheet))
+    if is_frame and (one_class or labels is None):
+        return _learn_one_class([sheet], outline, labels, codes)
     return _learn([sheet], outline, labels, codes, [], screen=is_frame)
 
 
-def _named_group(sheet: Sheet) -> str | None:
-    """A column called group is one, as in a manifest: learning from it would leak."""
-    return sheet.find("group") or sheet.find("groups")
+def _column(sheets: Sequence[Sheet], name: str | None) -> pa.Array | None:
+    return joined_text(sheets, name) if name is not None and name in sheets[0].columns else None
+
+
+def _learn_one_class(
+    sheets: Sequence[Sheet], outline: Schema, labels: pa.Array | None, groups: pa.Array | None
+) -> Dataset:
+    """Every row is learned from, whatever its label."""
+    outline, notes = without_annotations(sheets, outline)
+    dataset = _learn(sheets, outline, None, groups, notes, screen=True)
+    if labels is None and (labels := _column(sheets, outline.label)) is None:
+        return dataset
+    y, labelled, _ = to_labels(labels)
+    return dataset.as_one_class(y[labelled])
 
 
 def one_per_row(values: Any, name: str, rows: int) -> pa.Array:
@@ -148,34 +162,16 @@ def _aligned(sheets: list[Sheet]) -> list[Sheet]:
     return aligned
 
 
-def _last_column(sheets: Sequence[Sheet], taken: Sequence[str | None]) -> str:
-    """The last column that holds anything, provided that it can be a label."""
-    for name in reversed(sheets[0].columns):
-        if name in taken:
-            continue
-        column = joined_text(sheets, name)
-        found = to_categories(column)
-        if not found.names:
-            continue
-        values, words = to_numbers(column, sheets[0].decimal)
-        count, rows = len(found.names), int((found.codes >= 0).sum())
-        fractional = len(words) == 0 and bool(np.any(values[np.isfinite(values)] % 1))
-        if count > (20 if fractional else MAX_CLASSES) or (count > 4 and 2 * count > rows):
-            raise DataError(
-                f"{sheets[0].source}: the last column, {name!r}, "
-                f"has {count:,} different values in {rows:,} rows, "
-                "so it is not a label. Name the label column with --label, use --one-class if every row is "
-                "healthy, or --window if the rows are raw samples."
-            )
-        return name
-    raise DataError(f"{sheets[0].source} has no column left to be the label. Name one with --label.")
-
-
 def check_classes(y: np.ndarray) -> None:
     if (count := len(np.unique(y))) > MAX_CLASSES:
         raise DataError(
             f"The label has {count:,} different values; the limit is {MAX_CLASSES} classes. "
             "If it is a measurement, name the right column with --label, or use --one-class."
+        )
+    if y.dtype.kind == "f" and is_measurement(count, len(y), fractional=True):
+        raise DataError(
+            f"The label has {count:,} different values in {len(y):,} rows, with fractions, so it is a "
+            "measurement. edgesvm classifies: give each row a class."
         )
 
 

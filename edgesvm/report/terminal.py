@@ -81,7 +81,7 @@ def inspection_text(model: Model) -> str:
     return "\n\n".join(parts + (["\n".join(remarks)] if remarks else []))
 
 
-def evaluation_text(result: Evaluation) -> str:
+def evaluation_text(result: Evaluation, unknown: str) -> str:
     known = result.rows - result.unknown_rows
     lines = [
         ("Accuracy", percent(result.accuracy, 2), f"of {known:,} rows of known classes, gate ignored"),
@@ -96,7 +96,16 @@ def evaluation_text(result: Evaluation) -> str:
                 f"of {result.unknown_rows:,} rows with a label that the model never saw",
             )
         )
-    parts = [table(lines)]
+    is_monitor = len(result.classes) == 1
+    parts = [table(lines)] if known or not is_monitor else []
+    if is_monitor and result.rejected_by_label:
+        shares = [(label, percent(share, 2)) for label, share in result.rejected_by_label.items()]
+        parts.append(table(shares, ("label", "rejected")))
+        if not known:
+            parts.append(
+                f"No row is labelled {result.classes[0]!r}. For a healthy label, the share rejected is the "
+                "false-alarm rate."
+            )
     if result.reasons:
         parts.append(
             "Reasons for unknown: " + ", ".join(f"{name} {count:,}" for name, count in result.reasons.items())
@@ -112,13 +121,13 @@ def evaluation_text(result: Evaluation) -> str:
             (f"#{names.index(name)} {name}" if numbered and name in result.classes else name, *counts)
             for name, counts in present
         ]
-        parts.append(table(rows, ("true \\ answer", *answers, "unknown")))
+        parts.append(table(rows, ("true \\ answer", *answers, unknown)))
     elif present:
         rows = [
             (name, sum(counts), counts[names.index(name)] if name in result.classes else 0, counts[-1])
             for name, counts in present
         ]
-        parts.append(table(rows, ("class", "rows", "right", "unknown")))
+        parts.append(table(rows, ("class", "rows", "right", unknown)))
     return "\n\n".join(parts)
 
 
