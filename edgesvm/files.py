@@ -1,5 +1,6 @@
 """Output that appears whole or not at all."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -14,8 +15,22 @@ def write_atomically(path: StrPath, content: bytes | str) -> None:
     if Path(path).exists() and not Path(path).is_file():
         Path(path).write_bytes(data)  # a pipe or device must be written to, not replaced
         return
-    target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        require_writable(Path(path))
+        _replace(Path(path).resolve(), data)
+    except OSError as error:  # the user has never heard of the draft
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+
+
+def require_writable(path: Path) -> None:
+    """Renaming over a read-only file would succeed, so its permissions are honoured here."""
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise OSError(errno.EACCES, "The file is read-only; make it writable, or name another", str(path))
+
+
+def _replace(target: Path, data: bytes) -> None:
+    if not target.parent.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".edgesvm-{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as stream:

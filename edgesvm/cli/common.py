@@ -168,16 +168,27 @@ def take_training_data(paths: Sequence[Path], options: dict[str, Any], unlabelle
     return dataset
 
 
-def read_for(model: "Model", paths: Sequence[Path], rate: float | None, **columns: str | None) -> "Dataset":
+def read_for(
+    model: "Model",
+    paths: Sequence[Path],
+    rate: float | None,
+    label: str | None = None,
+    class_folders: bool = False,
+) -> "Dataset":
     """Tables or recordings, whichever the model takes."""
     if model.signal is None:
+        if folder := next(filter(Path.is_dir, paths), None):
+            raise DataError(
+                f"{folder} is a folder, but this is a model of a table, not of recordings. "
+                "Name the table files, or train on recordings with --window."
+            )
         from edgesvm.data.tables import read_tables
 
-        dataset = read_tables(paths, model.schema, **columns)
+        dataset = read_tables(paths, model.schema, label=label)
     else:
         from edgesvm.data.recordings import read_recordings
 
-        dataset = read_recordings(paths, model.signal, rate=rate)
+        dataset = read_recordings(paths, model.signal, rate=rate, class_folders=class_folders)
     tell(dataset.notes)
     return dataset
 
@@ -191,20 +202,6 @@ def device_inputs(model: "Model", paths: Sequence[Path], rate: float | None, mos
     from edgesvm.data.recordings import read_windows
 
     return read_windows(paths, model.signal, most_windows, rate=rate)
-
-
-def refuse_overwriting(output: Path | None, *inputs: Path) -> None:
-    if output is not None and output.exists() and any(output.samefile(path) for path in inputs):
-        raise DataError(f"{output} is one of the inputs, and would be overwritten. Give -o another name.")
-
-
-def emit(text: str, output: Path | None) -> None:
-    from edgesvm.files import write_atomically
-
-    if output is None:
-        click.echo(text, nl=False)
-    else:
-        write_atomically(output, text)
 
 
 def tell(sentences: Iterable[str], kind: str = "Note") -> None:

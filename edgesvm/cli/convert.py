@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from edgesvm.cli import common
+from edgesvm.cli import common, outputs
 from edgesvm.options import Budget, Options, parse_bytes
 
 
@@ -36,7 +36,7 @@ def convert(model_path: Path, data: Path, range_path: Path | None, output: Path,
     DATA holds typical rows, which set the ranges and measure the agreement. For a scikit-learn model,
     call edgesvm.convert in Python.
     """
-    common.refuse_overwriting(output, model_path, data, *filter(None, [range_path]))
+    outputs.check_output(output, outputs.MODEL, other_inputs=filter(None, [model_path, data, range_path]))
     flash, ram = parse_bytes(given.pop("flash"), "flash"), parse_bytes(given.pop("ram"), "RAM")
     budget = Budget(flash, ram, given.pop("instructions"), given.pop("mcu"))
     options = Options(budget=budget, progress=sys.stderr.isatty(), **given)

@@ -2,9 +2,10 @@ from pathlib import Path
 
 import click
 
-from edgesvm.cli import common
+from edgesvm.cli import common, outputs
 
 _ENDINGS = {"c": ".h", "arduino": ".zip", "replay": "_replay.h"}
+_KINDS = {"c": outputs.HEADER, "arduino": outputs.LIBRARY, "replay": outputs.REPLAY}
 _REPLAYED = 32
 
 
@@ -48,11 +49,15 @@ def export(
     if target != "replay" and (data or most or rate):
         raise click.UsageError("DATA, --most and --rate are for --target replay. Name the output with -o.")
     output = output or model_path.with_name(model_path.stem + _ENDINGS[target])
-    common.refuse_overwriting(output, model_path, *data)
+    if target != "arduino" and output.suffix.lower() == ".zip":
+        raise click.UsageError(
+            f"{output} would hold plain C. Add --target arduino for a library, or name a .h file."
+        )
+    outputs.check_output(output, _KINDS[target], data, [model_path])
     model = load(model_path)
     if target == "replay":
         most = most or _REPLAYED
-        common.emit(replay_source(model, common.device_inputs(model, data, rate, most), most), output)
+        outputs.emit(replay_source(model, common.device_inputs(model, data, rate, most), most), output)
         click.echo(f"Wrote {output}. Include it after the model's header.")
         return
     model.export(output, target, name, self_test)

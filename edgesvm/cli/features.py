@@ -3,13 +3,13 @@ from typing import Any
 
 import click
 
-from edgesvm.cli import common
+from edgesvm.cli import common, outputs
 
 
 @click.command()
 @common.data_argument(required=True)
-@click.option("-o", "--output", type=common.NEW_FILE, help="Default: standard output.")
-@click.option("--one-class", is_flag=True, help="The recordings have no labels.")
+@click.option("-o", "--output", type=common.NEW_FILE, help="Default, or -: standard output.")
+@click.option("--one-class", is_flag=True, help="All the recordings are healthy, and need no labels.")
 @common.source_options
 def features(data: tuple[Path, ...], output: Path | None, one_class: bool, **given: Any) -> None:
     """Write the integer features of recordings as a CSV table.
@@ -18,7 +18,7 @@ def features(data: tuple[Path, ...], output: Path | None, one_class: bool, **giv
     """
     from edgesvm.report.csv_text import features_csv
 
-    common.refuse_overwriting(output, *data)
+    outputs.check_output(output, outputs.FEATURES, data)
     if given["window"] is None:
         raise click.UsageError("Give the window's length in samples, such as --window 1024.")
-    common.emit(features_csv(common.take_training_data(data, given, unlabelled=one_class)), output)
+    outputs.emit(features_csv(common.take_training_data(data, given, unlabelled=one_class)), output)

@@ -2,13 +2,13 @@ from pathlib import Path
 
 import click
 
-from edgesvm.cli import common
+from edgesvm.cli import common, outputs
 
 
 @click.command()
 @common.model_argument
 @common.data_argument(required=True)
-@click.option("-o", "--output", type=common.NEW_FILE, help="Default: standard output.")
+@click.option("-o", "--output", type=common.NEW_FILE, help="Default, or -: standard output.")
 @common.rate_option
 def predict(model_path: Path, data: tuple[Path, ...], output: Path | None, rate: float | None) -> None:
     """Write a CSV line for each row or window.
@@ -19,6 +19,6 @@ def predict(model_path: Path, data: tuple[Path, ...], output: Path | None, rate:
     from edgesvm.model import load
     from edgesvm.report.csv_text import predictions_csv
 
-    common.refuse_overwriting(output, model_path, *data)
+    outputs.check_output(output, outputs.PREDICTIONS, data, [model_path])
     model = load(model_path)
-    common.emit(predictions_csv(model, common.read_for(model, data, rate)), output)
+    outputs.emit(predictions_csv(model, common.read_for(model, data, rate)), output)

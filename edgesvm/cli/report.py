@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from edgesvm.cli import common
+from edgesvm.cli import common, outputs
 
 
 @click.command()
@@ -20,7 +20,7 @@ def report(
 
     Without DATA, the page draws on what was measured in training.
     """
-    common.refuse_overwriting(output, model_path, *data)
+    outputs.check_output(output, outputs.REPORT, data, [model_path])
 
     from edgesvm.model import load
     from edgesvm.report.html import write_report

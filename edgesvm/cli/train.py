@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from edgesvm.cli import common
+from edgesvm.cli import common, outputs
 from edgesvm.options import DEFAULT_REJECT, METHOD_NAMES, Budget, Options, parse_bytes
 
 
@@ -36,7 +36,7 @@ def train(data: tuple[Path, ...], output: Path, **given: Any) -> None:
 
     DATA is one or more tables, a folder of recordings with a subfolder a class, or a manifest.
     """
-    common.refuse_overwriting(output, *data)
+    outputs.check_output(output, outputs.MODEL, data)
     flash, ram = parse_bytes(given.pop("flash"), "flash"), parse_bytes(given.pop("ram"), "RAM")
     budget = Budget(flash, ram, given.pop("instructions"), given.pop("mcu"))
     params = common.take_params(given)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from edgesvm.cli import common
+from edgesvm.cli import common, outputs
 
 
 @click.command()
@@ -43,11 +43,11 @@ def update(
         raise click.UsageError("--reject needs rows to set the threshold from: add --calibrate DATA.")
     if not (add or remove or remove_class or calibrate or reject == 0):
         raise click.UsageError("Say what to change: --add, --remove, --remove-class or --calibrate.")
-    common.refuse_overwriting(output, *add, *remove, *calibrate)
+    outputs.check_output(output or model_path, outputs.MODEL, [*add, *remove, *calibrate])
     model = load(model_path)
     added, removed, held_out = (
-        common.read_for(model, paths, rate, label=label) if paths else None
-        for paths in (add, remove, calibrate)
+        common.read_for(model, paths, rate, label, class_folders) if paths else None
+        for paths, class_folders in ((add, True), (remove, True), (calibrate, False))
     )
     model = updating.update(
         model, add=added, remove=removed, remove_classes=remove_class, calibrate=held_out, reject=reject
