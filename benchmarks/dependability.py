@@ -19,7 +19,7 @@ from edgesvm.methods.folds import make_folds
 
 Table = tuple[np.ndarray, np.ndarray]
 
-_TESTED_ROWS = 400  # small tables are split several times to test about this many
+_TESTED_ROWS = 150  # small tables are split several times to test about this many
 
 
 def _shared(path: str, most_rows: int | None = None) -> Table:
@@ -62,9 +62,9 @@ SETS: dict[str, Callable[[], Table]] = {
     "simulated, checkerboard": _checkerboard,
     "simulated, awkward columns": _awkward,
     "simulated, large": partial(_simulated, 14_000, 24, 10, 5, n_clusters_per_class=3),
-    "shuttle": partial(_shared, "large/shuttle.csv.gz"),
-    "sensorless, 3 features": partial(_shared, "large/sensorless_3features_full.csv.gz", 16_000),
-    "kdd, 40,000 rows": partial(_shared, "large/kddcup99_10pct.csv.gz", 40_000),
+    "shuttle": partial(_shared, "large/shuttle.csv.gz", 20_000),
+    "sensorless, 3 features": partial(_shared, "large/sensorless_3features_full.csv.gz", 14_000),
+    "kdd": partial(_shared, "large/kddcup99_10pct.csv.gz", 20_000),
 }
 
 

@@ -74,11 +74,11 @@ def groups() -> None:
     rows = []
     for method in ("auto", "wrap"):
         shares = [
-            Parallel(-1)(delayed(_on_new_blocks)(method, grouped, part) for part in range(4))
+            Parallel(-1)(delayed(_on_new_blocks)(method, grouped, part) for part in (0, 2))
             for grouped in (False, True)
         ]
         rows.append((method, *(f"{100 * np.mean(each):.1f}" for each in shares)))
-    title = "Sensorless, every fourth block held out in turn: percent of its rows rejected at --reject 0.02"
+    title = "Sensorless, every fourth block held out, two ways: percent of its rows rejected at --reject 0.02"
     show(title, ("Method", "Without --group", "With --group block"), rows)
 
 
