@@ -8,6 +8,8 @@ import click
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import gmean
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import edgesvm
 from benchmarks import peers
@@ -23,6 +25,15 @@ _ROWS = {
     "light": 200,
     "heavy": 5,
 }  # an SVM takes millions of instructions a row, and nearly the same for each
+_EXPORTED_ROWS = 150
+_HEADERS = (
+    "Model",
+    "Accuracy %",
+    "Flash, M4F",
+    "Instructions, M4F",
+    "Instructions, M0+",
+    "Training, s",
+)
 _STYLES = {
     "edgesvm": ("#c0392b", "*", 190),
     "float SVC": ("#222222", "s", 40),
@@ -64,7 +75,7 @@ def measured(
     return Entry(name, family, float(accuracy), m4.flash, m4.instructions, m0, seconds)
 
 
-def entries(table: str, transpilers: bool) -> Iterator[Entry]:
+def entries(table: str) -> Iterator[Entry]:
     """edgesvm, the reference SVC, then the other peers."""
     X, y, X_test, labels = load_table(table)
     y_test = np.searchsorted(np.unique(y), labels)
@@ -75,13 +86,15 @@ def entries(table: str, transpilers: bool) -> Iterator[Entry]:
     means = np.mean([[r.accuracy, r.flash, r.m4, r.m0, r.seconds] for r in runs], axis=0)
     yield Entry("edgesvm, mean of seeds: " + ", ".join(f"{r.accuracy:.1f}" for r in runs), "edgesvm", *means)
 
+    yield from rivals(X, y, X_test, y_test)
+
+
+def rivals(X: np.ndarray, y: np.ndarray, X_test: np.ndarray, y_test: np.ndarray) -> Iterator[Entry]:
     reference, seconds = timed(peers.fit_reference, X, y)
     yield measured(
         "reference SVC", "float SVC", peers.float_loop(*reference).program, X_test, y_test, seconds
     )
     others = [("float SVC", peers.cmsis_svm(*reference))]
-    if transpilers:
-        others += [("float SVC", make(*reference)) for make in (peers.micromlgen_svm, peers.m2cgen_svm)]
     for int16 in (False, True):
         others += [("emlearn trees", peers.emlearn_tree(X, y, leaves, int16=int16)) for leaves in (128, None)]
         others += [
@@ -90,6 +103,20 @@ def entries(table: str, transpilers: bool) -> Iterator[Entry]:
     others += [("emlearn networks", peers.emlearn_network(X, y, hidden)) for hidden in ((16,), (64, 32))]
     for family, peer in others:
         yield measured(peer.name, family, peer.program, X_test, y_test)
+
+
+def exporters() -> Iterator[Entry]:
+    """micromlgen and m2cgen write code for every number, which only a small model survives."""
+    X, y, X_test, y_test = load_table("sensorless")
+    train, test = np.flatnonzero(y <= 3)[:_EXPORTED_ROWS], y_test <= 3
+    offset, scale, svc = peers.fit_reference(X[train], y[train])
+    ours = edgesvm.convert(make_pipeline(StandardScaler().fit(X[train]), svc), X[train])
+    programs = {f"edgesvm.convert, {ours.machine.n_vectors} vectors": label_program(ours)}
+    for make in (peers.float_loop, peers.cmsis_svm, peers.micromlgen_svm, peers.m2cgen_svm):
+        peer = make(offset, scale, svc)
+        programs[peer.name] = peer.program
+    for name, program in programs.items():
+        yield measured(name, "float SVC", program, X_test[test], y_test[test] - 1)
 
 
 def draw(results: dict[str, list[Entry]], path: Path) -> None:
@@ -116,22 +143,11 @@ def draw(results: dict[str, list[Entry]], path: Path) -> None:
 @click.command()
 @click.argument("tables", nargs=-1, type=click.Choice(TABLES))
 @click.option("--chart", type=click.Path(path_type=Path), default="docs/headline.png", show_default=True)
-@click.option(
-    "--transpilers/--no-transpilers", default=True, help="micromlgen and m2cgen, which take many minutes."
-)
-def main(tables: tuple[str, ...], chart: Path, transpilers: bool) -> None:
+def main(tables: tuple[str, ...], chart: Path) -> None:
     results = {}
     for table in tables or TABLES:
-        results[table] = list(entries(table, transpilers))
-        headers = (
-            "Model",
-            "Accuracy %",
-            "Flash, M4F",
-            "Instructions, M4F",
-            "Instructions, M0+",
-            "Training, s",
-        )
-        show(table, headers, [entry.cells() for entry in results[table]])
+        results[table] = list(entries(table))
+        show(table, _HEADERS, [entry.cells() for entry in results[table]])
     ratios = [
         [getattr(svc, cost) / getattr(ours, cost) for cost in ("flash", "m4", "m0")]
         for ours, svc, *_ in results.values()
@@ -146,6 +162,11 @@ def main(tables: tuple[str, ...], chart: Path, transpilers: bool) -> None:
         rows,
     )
     draw(results, chart)
+    show(
+        "One small SVC through each exporter: three Sensorless classes",
+        _HEADERS,
+        [entry.cells() for entry in exporters()],
+    )
 
 
 if __name__ == "__main__":

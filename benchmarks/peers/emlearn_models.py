@@ -1,5 +1,7 @@
 """emlearn has no SVM: its trees, forests and networks are what its users choose instead."""
 
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -32,14 +34,12 @@ def emlearn_forest(
 
 
 def emlearn_network(X: np.ndarray, y: np.ndarray, hidden: tuple[int, ...] = (64, 32)) -> Peer:
-    import emlearn
-
     standard = StandardScaler().fit(X)
     model = MLPClassifier(hidden, max_iter=1000, random_state=0).fit(standard.transform(X), y)
-    code = emlearn.convert(model).save(name="model")
+    code = _emlearn().convert(model).save(name="model")
     tables, scaling = scaler(standard.mean_, standard.scale_)
     body = f"{scaling}output[0] = model_predict(z, {X.shape[1]});"
-    program = peer_program(tables + code, body, flags=(f"-I{emlearn.includedir}",))
+    program = peer_program(tables + code, body, flags=(f"-I{_emlearn().includedir}",))
     name = f"emlearn network, {' x '.join(map(str, hidden))}"
     return Peer(name, program, scaled_predictor(standard.mean_, standard.scale_, model))
 
@@ -50,8 +50,6 @@ def _depth(leaves: int | None) -> str:
 
 def _trees(name: str, model: Any, X: np.ndarray, y: np.ndarray, int16: bool) -> Peer:
     """With float inputs the trees read the raw features; with int16, only those that they test are scaled."""
-    import emlearn
-
     low, high = np.percentile(X, _BULK_PERCENTILES, axis=0)
     offset = ((low + high) / 2).astype(np.float32)
     gain = (_BULK_STEPS / np.where(high > low, high - low, _BULK_STEPS)).astype(np.float32)
@@ -69,14 +67,14 @@ def _trees(name: str, model: Any, X: np.ndarray, y: np.ndarray, int16: bool) -> 
         choices = np.array([tree.predict_proba(features(rows)).argmax(axis=1) for tree in trees])
         return np.eye(len(model.classes_), dtype=int)[choices].sum(axis=0).argmax(axis=1)
 
-    converted = emlearn.convert(model, method="inline", dtype="int16_t" if int16 else "float")
+    converted = _emlearn().convert(model, method="inline", dtype="int16_t" if int16 else "float")
     code = converted.save(name="model", include_proba=False)
     body = f"output[0] = model_predict({'z' if int16 else 'x'}, {X.shape[1]});"
     if int16:
         tested = np.unique(np.concatenate([tree.tree_.feature for tree in trees]))
         tables, scaling = _int16_scaler(offset, gain, tested[tested >= 0])
         code, body, name = code + tables, scaling + body, f"{name}, int16"
-    return Peer(name, peer_program(code, body, flags=(f"-I{emlearn.includedir}",)), majority)
+    return Peer(name, peer_program(code, body, flags=(f"-I{_emlearn().includedir}",)), majority)
 
 
 def _int16_scaler(offset: np.ndarray, gain: np.ndarray, columns: np.ndarray) -> tuple[str, str]:
@@ -92,3 +90,8 @@ def _int16_scaler(offset: np.ndarray, gain: np.ndarray, columns: np.ndarray) -> 
     }}
     """,
     )
+
+
+def _emlearn() -> ModuleType:
+    with np.errstate():  # importing it makes NumPy raise on every underflow
+        return import_module("emlearn")
