@@ -48,10 +48,8 @@ def evaluate(model: Model, X: Any, y: Any = None) -> Evaluation:
         raise DataError(f"There are {len(answers):,} rows but {len(labels):,} labels. Give one label a row.")
     labelled = _has_label(labels)
     labels, answers, nearest, reason = (values[labelled] for values in (labels, answers, nearest, reason))
-    truth = label_indices(labels, model.classes)
-    by_label = _rejected_by_label(labels, truth, model.classes, answers < 0)
-    if model.classes.tolist() == [NORMAL] and len(by_label) == 1:
-        truth = np.zeros_like(truth)
+    truth = true_classes(model, labels)
+    by_label = _rejected_by_label(labels, label_indices(labels, model.classes), model.classes, answers < 0)
     known, accepted, right = truth >= 0, answers >= 0, nearest == truth
     confusion = np.zeros((n_classes + 1, n_classes + 1), dtype=np.int64)
     np.add.at(confusion, (truth, answers), 1)
@@ -68,6 +66,16 @@ def evaluate(model: Model, X: Any, y: Any = None) -> Evaluation:
         classes=model.classes.tolist(),
         confusion=confusion,
     )
+
+
+def true_classes(model: Model, labels: np.ndarray) -> np.ndarray:
+    """Each label's class, or -1.
+
+    To a monitor whose class is just called normal, a sole label is that class.
+    """
+    if model.classes.tolist() == [NORMAL] and len(labels) and not label_indices(labels, labels[:1]).any():
+        return np.zeros(len(labels), dtype=int)
+    return label_indices(labels, model.classes)
 
 
 def _has_label(labels: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from sklearn.datasets import load_svmlight_file
 from edgesvm.conversion.original import Front, Original, answers_of, kernel_params, one_class_machine
 from edgesvm.conversion.rows import numeric_schema
 from edgesvm.data.cells import to_labels
-from edgesvm.data.dataset import Dataset
+from edgesvm.data.dataset import NORMAL, Dataset
 from edgesvm.data.formats import read_sheet
 from edgesvm.data.schema import MAX_FEATURES, counted, listed
 from edgesvm.data.sheet import Sheet, check_size
@@ -22,7 +22,6 @@ from edgesvm.data.tables import check_classes
 from edgesvm.errors import DataError
 from edgesvm.machine import Kernel, Machine
 from edgesvm.methods.svm import pooled_machine
-from edgesvm.training.pipeline import NORMAL
 
 _KERNELS: dict[str, Any] = {"linear": "linear", "polynomial": "poly", "rbf": "rbf", "sigmoid": "sigmoid"}
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".sav")

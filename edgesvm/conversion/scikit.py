@@ -22,12 +22,12 @@ from sklearn.svm import SVC, LinearSVC, NuSVC, OneClassSVM
 from sklearn.utils.validation import check_is_fitted
 
 from edgesvm.conversion.original import Front, Original, kernel_params, one_class_machine
+from edgesvm.data.dataset import NORMAL
 from edgesvm.data.schema import as_array
 from edgesvm.data.sheet import check_size
 from edgesvm.errors import DataError
 from edgesvm.machine import Inputs, Kernel, Machine
 from edgesvm.methods.svm import KERNEL, pooled_machine
-from edgesvm.training.pipeline import NORMAL
 
 _SUPPORTED_STEPS = (
     "StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler, PCA, IncrementalPCA, TruncatedSVD, "

@@ -47,7 +47,7 @@ def open_text(path: Path, *, whole: bool) -> IO[str]:
     end = len(raw)
     while not whole and end > BLOCK_CHARACTERS // 2 and raw[end - 1] > 127:
         end -= 4  # the sample must not stop inside a character
-    decoded = UnicodeDammit(raw[:end], user_encodings=["utf-8"])
+    decoded = UnicodeDammit(raw[:end], user_encodings=["utf-8", "cp1252"])
     if whole:
         source: IO[bytes] = io.BytesIO(decoded.markup)
     else:

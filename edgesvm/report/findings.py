@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from edgesvm.data.dataset import Dataset, label_indices
+from edgesvm.data.dataset import Dataset
 from edgesvm.dsp.features import extract
 from edgesvm.errors import DataError
-from edgesvm.evaluation import Evaluation, evaluate
+from edgesvm.evaluation import Evaluation, evaluate, true_classes
 from edgesvm.fixed.reference import Verdicts
 from edgesvm.model import Model
 from edgesvm.training.calibration import HeldOut
@@ -58,7 +58,7 @@ def examine(model: Model, data: Dataset) -> Findings:
     else:
         answers = np.bincount(model.classify(data).label % (n_classes + 1), minlength=n_classes + 1)
     sample = data.take(np.random.default_rng(0).permutation(rows)[:_SAMPLED_ROWS])
-    truth = np.full(len(sample.X), UNLABELLED) if sample.y is None else label_indices(sample.y, model.classes)
+    truth = np.full(len(sample.X), UNLABELLED) if sample.y is None else true_classes(model, sample.y)
     if sample.labelled is not None:
         truth[~sample.labelled] = UNLABELLED
     return Findings(rows, answers, evaluation, model.schema.filled(sample.X), truth, model.classify(sample))

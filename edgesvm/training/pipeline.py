@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edgesvm.data.dataset import Dataset, label_indices
+from edgesvm.data.dataset import NORMAL, Dataset, label_indices
 from edgesvm.data.schema import listed
 from edgesvm.errors import BudgetError, DataError, QuantisationError
 from edgesvm.methods.registry import METHODS
@@ -22,7 +22,6 @@ from edgesvm.training.trials import LARGE_TABLE_ROWS, Trials
 from edgesvm.training.tuning import tune
 from edgesvm.training.workers import Workers
 
-NORMAL = "normal"
 _SEARCHED = ("auto", "compact")
 _COLLAPSE = 0.1  # an accuracy this far below the search's means that the optimiser failed
 

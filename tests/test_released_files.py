@@ -1,0 +1,37 @@
+"""Model files of every released format open whole, and answer as they did.
+
+The files in released/ were trained on simulated data. Never regenerate them: a new format adds its own.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import edgesvm
+from edgesvm.archive import FORMAT_VERSION
+from edgesvm.report.terminal import inspection_text
+
+RELEASED = Path(__file__).parent / "released"
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.esvm")), ids=lambda path: path.stem)
+def test_answers_as_when_it_was_saved(path, tmp_path):
+    model, expected = edgesvm.load(path), np.load(path.with_suffix(".npz"))
+    verdicts = model.classify(expected["inputs"])
+    for field, values in vars(verdicts).items():
+        assert values.tolist() == expected[field].tolist(), field
+    assert model.predict(expected["inputs"]).astype(str).tolist() == expected["prediction"].tolist()
+    assert edgesvm.verify(model, expected["inputs"]).given == len(expected["inputs"])
+    assert model.hash == str(expected["hash"])
+    assert model.hash in inspection_text(model)
+    edgesvm.write_report(model, tmp_path / "report.html")
+
+
+def test_a_released_wrap_model_can_still_be_updated():
+    model = edgesvm.load(RELEASED / "format-1-wrap.esvm")
+    assert edgesvm.update(model, remove_classes=[1]).classes.tolist() == [0, 2]
+
+
+def test_the_current_format_has_its_files():
+    assert list(RELEASED.glob(f"format-{FORMAT_VERSION}-*.esvm"))
