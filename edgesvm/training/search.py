@@ -9,7 +9,7 @@ import numpy as np
 from edgesvm.methods.registry import Axis
 from edgesvm.training.sizes import Ladders, Sizer, feature_counts, nearest, stepped, vector_counts
 from edgesvm.training.task import Recipe
-from edgesvm.training.trials import Trial, Trials
+from edgesvm.training.trials import MOST_TOLERANCE, Trial, Trials
 from edgesvm.training.tuning import TUNING_ROWS, axes_of, tune_on_sample
 
 _MOST_ROWS = {"svm": 30_000, "refine": 4000, "compact": 200_000}
@@ -181,4 +181,6 @@ def _candidate(recipe: Recipe) -> Recipe:
 
 def _match(rival: Trial) -> float:
     """The accuracy that counts as matching a far larger model's."""
-    return rival.accuracy - max(_FULL_SVM_LEAD, rival.standard_error / 2, rival.group_error)
+    return rival.accuracy - max(
+        _FULL_SVM_LEAD, min(rival.standard_error / 2, MOST_TOLERANCE), rival.group_error
+    )

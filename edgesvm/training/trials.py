@@ -14,6 +14,8 @@ from edgesvm.training.workers import Workers
 
 Outcome = tuple[Machine | None, np.ndarray, np.ndarray]  # whether each row is right, plainly and softly
 
+# On a small table a standard error is several points, and giving that much away shows on new rows.
+MOST_TOLERANCE = 0.005
 _KEPT_MACHINES = 2
 _FOLDS = 4
 _MOST_GROUP_FOLDS = 5
@@ -40,7 +42,7 @@ class Trial:
     @property
     def tolerance(self) -> float:
         """How much less still counts as equally accurate."""
-        return 0.75 * self.standard_error
+        return min(0.75 * self.standard_error, MOST_TOLERANCE)
 
     @property
     def worthwhile_gain(self) -> float:
