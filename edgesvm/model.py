@@ -14,10 +14,11 @@ from edgesvm.data.dataset import Dataset
 from edgesvm.data.schema import Schema
 from edgesvm.decision import Neighbours
 from edgesvm.dsp.signal import Signal
-from edgesvm.errors import DataError, ModelFileError
+from edgesvm.errors import DataError, ModelFileError, QuantisationError
 from edgesvm.files import StrPath, write_atomically
 from edgesvm.fixed import reference, stages
 from edgesvm.fixed.reference import UNKNOWN, Verdicts
+from edgesvm.fixed.soundness import check_sound
 from edgesvm.fixed.stages import IntegerMachine, Reason
 from edgesvm.machine import Inputs, Kernel, Machine
 from edgesvm.targets.cores import find_core
@@ -37,6 +38,12 @@ _STORED_TYPES = (
         IntegerMachine,
     ),
 )
+_RECORD_KINDS: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("params", "precision", "fidelity", "details"), dict),
+    **dict.fromkeys(("class_rows", "frontier", "importances", "notes", "warnings"), list),
+    **dict.fromkeys(("seed", "rows", "reject"), (int, float)),
+    "mcu": str,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,7 +164,7 @@ class Model:
         }
 
     def header(self, name: str = "motor", self_test: bool = False) -> str:
-        """The C header as text, with `name` as the prefix of everything in it."""
+        """The C header as text, with `name`, made fit for C, as the prefix of everything in it."""
         from edgesvm.codegen.header import header_source
 
         return header_source(self, name, self_test)
@@ -223,7 +230,7 @@ def load(path: StrPath) -> Model:
         content["signal"] = content["signal"] and Signal.from_json(content["signal"])
         model = Model(**content)
         _check_parts(model)
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, QuantisationError) as error:
         raise ModelFileError(f"{path} does not hold a whole model ({error}). Train it again.") from error
     return model
 
@@ -237,12 +244,23 @@ def _check_parts(model: Model) -> None:
     for key in ("method", "accuracy_text", "gate_text"):
         if not isinstance(model.record.get(key), str):
             raise ValueError(f"its record has no {key}")
+    for key, allowed in _RECORD_KINDS.items():
+        if key in model.record and not isinstance(model.record[key], allowed):
+            raise ValueError(f"its record's {key} cannot be right")
+    check_sound(model.machine)
     n_features = len(model.schema.features)
     for machine in (model.machine, model.float_machine):
         if model.classes.shape != (machine.n_classes,) or len(np.unique(model.classes)) != machine.n_classes:
             raise ValueError("its classes do not match its machine")
         if machine.inputs.n_features != n_features:
             raise ValueError("its features do not match its machine")
-    if model.tolerated_faults is not None and model.tolerated_faults.shape != model.classes.shape:
+    faults = model.tolerated_faults
+    if (faults is None) != (model.signal is None) or (
+        faults is not None and (faults.shape != model.classes.shape or faults.dtype.kind != "i")
+    ):
         raise ValueError("its sensor faults do not match its classes")
-    model.predict(np.zeros((1, n_features), np.float32))  # fails on tables that do not fit together
+    with np.errstate(all="ignore"):  # fails on float tables that do not fit together
+        model.float_machine.decide(np.zeros((1, n_features)))
+    for table in (model.float_machine.radii, model.float_machine.refinement):
+        if table is not None and (len(table) != model.machine.n_scores or not np.isfinite(table).all()):
+            raise ValueError("its radii or refinement weights do not match its scores")

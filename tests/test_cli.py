@@ -82,10 +82,6 @@ def test_a_failed_command_leaves_files_intact(files, tmp_path):
     assert "nope" in command("train", data, "-o", model, "--label", "nope", status=1).stderr
     assert "--method wrap" in command("update", model, "--add", data, status=1).stderr
     assert "not an edgesvm model" in command("inspect", data, status=1).stderr
-    assert (
-        "cannot start a name"
-        in command("export", model, "--name", "2 x", "-o", tmp_path / "x.h", status=1).stderr
-    )
     assert (data.read_bytes(), model.read_bytes()) == before
 
 

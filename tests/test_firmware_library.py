@@ -221,10 +221,11 @@ def test_a_failure_leaves_things_as_they_were(table, retrained, tmp_path, monkey
 def test_a_library_never_hides_a_standard_header(table, tmp_path):
     table.export(tmp_path / "arduino", "arduino")
     assert [path.name for path in (tmp_path / "arduino/src").iterdir()] == ["model_arduino.h"]
-    for name in ("Math", "../up"):
-        with pytest.raises(DataError, match=name):
-            table.export(tmp_path / "other", "arduino", name=name)
+    with pytest.raises(DataError, match="Math"):
+        table.export(tmp_path / "other", "arduino", name="Math")
     assert [path.name for path in tmp_path.iterdir()] == ["arduino"]
+    table.export(tmp_path / "other", "arduino", name="../up")
+    assert [path.name for path in (tmp_path / "other/src").iterdir()] == ["up.h"]
 
 
 def test_command_writes_a_zip_beside_the_model(table, tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from examples import QUICK, blobs
 from joblib import parallel_config
+from machines import ready
 from sklearn.datasets import load_iris, make_circles
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -11,21 +12,22 @@ from sklearn.svm import SVC
 
 import edgesvm
 from edgesvm.errors import BudgetError, DataError
+from edgesvm.targets.cores import CORES
 from edgesvm.training.scaling import fit_scaler
 
 SVM = {"method": "svm", "C": 1, "gamma": "scale", "reject": 0, "jobs": 1}
 
 
-@pytest.mark.parametrize("method", ["svm", "refine", "meb", "wrap", "svbm", "svm-knn"])
+@pytest.mark.parametrize("method", ["compact", "svm", "refine", "meb", "wrap", "svbm", "svm-knn"])
 @pytest.mark.parametrize("paper", [False, True])
-def test_each_method_goes_from_training_to_a_core(method, paper, need):
-    need("arm-none-eabi-gcc")
+def test_each_method_goes_from_training_to_every_core(method, paper, need):
     X, y = blobs(90)
-    fixed = {"wrap": {}, "refine": {"C": 1}}.get(method, {"C": 5, "gamma": 0.2})
-    model = edgesvm.train(X, y, method=method, paper=paper, jobs=1, **fixed)
+    fixed = {"compact": QUICK, "wrap": {}, "refine": {"C": 1}}.get(method, {"C": 5, "gamma": 0.2})
+    model = edgesvm.train(X, y, **fixed | {"method": method, "paper": paper, "jobs": 1})
     X, y = blobs(seed=1)
     assert edgesvm.evaluate(model, X, y).accuracy > 0.95
-    assert edgesvm.verify(model, X, mcu="cortex-m4" if paper else None).given == len(X)
+    for core in [None] if paper else [ready(need, core) for core in CORES]:
+        assert edgesvm.verify(model, X[:20], mcu=core).given == 20
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "sigmoid"])

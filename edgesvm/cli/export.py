@@ -41,6 +41,7 @@ def export(
     rate: float | None,
 ) -> None:
     """Write the model as one C header, or as an Arduino library."""
+    from edgesvm.codegen.header import usable_prefix
     from edgesvm.codegen.replay import replay_source
     from edgesvm.model import load
 
@@ -60,6 +61,8 @@ def export(
         outputs.emit(replay_source(model, common.device_inputs(model, data, rate, most), most), output)
         click.echo(f"Wrote {output}. Include it after the model's header.")
         return
+    if name and (prefix := usable_prefix(name)) != name:
+        common.tell([f"{name!r} cannot start a name in C, so the prefix is {prefix}."])
     model.export(output, target, name, self_test)
     if target == "arduino":
         click.echo(f"Wrote the library {output}. Install it, and open its example, Classify.")

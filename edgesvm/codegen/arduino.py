@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from edgesvm.codegen.header import prefix_from
+from edgesvm.codegen.header import prefix_from, usable_prefix
 from edgesvm.codegen.render import render
 from edgesvm.errors import DataError
 from edgesvm.files import write_atomically
@@ -43,7 +43,7 @@ def _library_name(given: str | None, file_name: str) -> str:
     if not given:
         prefix = prefix_from(file_name)
         return f"model_{prefix}" if prefix in _TAKEN_NAMES else prefix
-    if given.lower() in _TAKEN_NAMES:
+    if (given := usable_prefix(given)).lower() in _TAKEN_NAMES:
         raise DataError(f"A library named {given!r} would hide a standard header. Choose another name.")
     return given
 

@@ -21,7 +21,7 @@ from edgesvm.fixed.primitives import curve_cutoff, curve_peak, round_half_up
 from edgesvm.fixed.ranges import prove_no_overflow
 from edgesvm.fixed.reference import RESULT_FIELDS, has_wide_products, stage_lengths
 from edgesvm.fixed.stages import KernelStage
-from edgesvm.limits import MAX_CLASSES, MAX_FEATURES
+from edgesvm.limits import MAX_CLASSES, MAX_FEATURES, MAX_VECTORS
 
 if TYPE_CHECKING:
     from edgesvm.model import Model
@@ -41,17 +41,19 @@ def prefix_from(text: str) -> str:
     return prefix[:_LONGEST_PREFIX].rstrip("_")
 
 
+def usable_prefix(name: str) -> str:
+    """The name itself if C allows it, else one that resembles it."""
+    return name if name.isascii() and name.lower() == prefix_from(name) else prefix_from(name)
+
+
 def header_source(model: "Model", prefix: str, self_test: bool = False) -> str:
     """The whole header. A model that could overflow is refused."""
-    if prefix.lower() != prefix_from(prefix):
-        raise DataError(
-            f"{prefix!r} cannot start a name in C. Use up to {_LONGEST_PREFIX} letters, digits and single "
-            f"underscores, such as {prefix_from(prefix)!r}."
-        )
+    prefix = usable_prefix(prefix)
     machine = model.machine
     for count, most, things in (
         (machine.inputs.n_features, MAX_FEATURES, "features"),
         (machine.n_classes, MAX_CLASSES, "classes"),
+        (machine.n_vectors, MAX_VECTORS, "vectors"),
     ):
         if count > most:
             raise DataError(

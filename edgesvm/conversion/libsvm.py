@@ -20,6 +20,7 @@ from edgesvm.data.schema import MAX_FEATURES, counted, listed
 from edgesvm.data.sheet import Sheet, check_size
 from edgesvm.data.tables import check_classes
 from edgesvm.errors import DataError
+from edgesvm.limits import MAX_VECTORS
 from edgesvm.machine import Kernel, Machine
 from edgesvm.methods.svm import pooled_machine
 
@@ -93,6 +94,8 @@ def _read_model(path: Path) -> tuple[dict[str, list[str]], np.ndarray, Any]:
                 f"{path} has the kernel {kernel[:40]!r}, which cannot run on a device. "
                 f"Train with one of {listed(_KERNELS)}."
             )
+        if int(fields["total_sv"][0]) > MAX_VECTORS:
+            raise DataError(f"{path} has {fields['total_sv'][0]} vectors; the limit is {MAX_VECTORS:,}.")
         lines, count = (
             [line.split() for line in body.splitlines() if line.strip()],
             int(fields["nr_class"][0]) - 1,

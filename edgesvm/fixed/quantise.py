@@ -17,6 +17,7 @@ from edgesvm.fixed.linear import (
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.ranges import prove_no_overflow
 from edgesvm.fixed.stages import INT32_MAX, IntegerMachine
+from edgesvm.limits import MAX_VECTORS
 from edgesvm.machine import Machine
 
 
@@ -28,6 +29,11 @@ def quantise(
     X holds typical rows, without gaps. `fills` gives each feature's stand-in for NaN, or NaN where it
     has none.
     """
+    if machine.vectors is not None and len(machine.vectors) > MAX_VECTORS:
+        raise QuantisationError(
+            f"The model has {len(machine.vectors):,} vectors; "
+            f"the limit is {MAX_VECTORS:,}. Use the method auto or meb."
+        )
     machine = bounded(machine, X)
     if not all(
         np.isfinite(part).all() for part in (machine.coefficients, machine.biases, machine.inputs.scale)
