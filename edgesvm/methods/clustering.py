@@ -31,8 +31,8 @@ def clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.
     with warnings.catch_warnings(
         action="ignore"
     ):  # duplicate rows leave a cluster empty; it is dropped below
-        centres = kmeans2(points, start, iter=8, minit="matrix", check_finite=False)[0]
-    used, owners = np.unique(vq(points, centres, check_finite=False)[0], return_inverse=True)
+        centres = kmeans2(points, start, iter=8, minit="matrix")[0]
+    used, owners = np.unique(vq(points, centres)[0], return_inverse=True)
     return centres[used], owners
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy.spatial.distance import pdist
-from sklearn.ensemble import ExtraTreesClassifier
 
 from edgesvm.decision import row_blocks
 from edgesvm.methods.clustering import class_means, clusters
+from edgesvm.methods.selection import tree_importances
 
 _TREES = 100
 # Splits of a handful of rows are mostly luck, and would lend importance to noise.
@@ -38,10 +38,7 @@ def feature_weights(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     A feature that holds steady at each operating point shows a small new fault, however far it moves
     between them.
     """
-    forest = ExtraTreesClassifier(
-        _TREES, min_samples_leaf=_LEAF_ROWS, class_weight="balanced", random_state=seed
-    )
-    importances = forest.fit(X, y).feature_importances_
+    importances = tree_importances(X, y, seed, n_estimators=_TREES, min_samples_leaf=_LEAF_ROWS)
     if not importances.any():
         return np.ones(X.shape[1])
     importances = np.maximum(importances / importances.max(), _LEAST_IMPORTANCE)

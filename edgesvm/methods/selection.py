@@ -12,12 +12,18 @@ def selection_importances(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray
 
     Each split sees many features, so one that only echoes a better one gets little credit.
     """
-    forest = ExtraTreesClassifier(
-        _TREES,
-        max_features=min(X.shape[1], _MOST_FEATURES_A_SPLIT),
-        min_samples_leaf=2,
-        class_weight="balanced",
-        random_state=seed,
+    split_features = min(X.shape[1], _MOST_FEATURES_A_SPLIT)
+    importances = tree_importances(
+        X, y, seed, n_estimators=_TREES, max_features=split_features, min_samples_leaf=2
     )
-    importances = forest.fit(X, y).feature_importances_ + 1e-4 / X.shape[1]
+    importances += 1e-4 / X.shape[1]
     return importances / importances.max()
+
+
+def tree_importances(X: np.ndarray, y: np.ndarray, seed: int, **settings: int) -> np.ndarray:
+    """(features,) extra-trees importances, with classes counted alike; all 0 where no split gains
+    anything.
+    """
+    forest = ExtraTreesClassifier(class_weight="balanced", random_state=seed, **settings).fit(X, y)
+    with np.errstate(invalid="ignore"):
+        return np.maximum(np.nan_to_num(forest.feature_importances_), 0)
