@@ -20,7 +20,9 @@ from edgesvm.methods.svbm import SVBMClassifier, structured_sample
 from edgesvm.methods.svm import KernelSVC, machine_from_svc
 from edgesvm.methods.svm_knn import SVMKNNClassifier
 
-each_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+# The monitor tells no classes apart; test_gate.py covers it.
+CLASSIFIERS = {name: method for name, method in METHODS.items() if name != "monitor"}
+each_method = pytest.mark.parametrize("method", CLASSIFIERS.values(), ids=CLASSIFIERS)
 
 
 def table(classes, rows=200):

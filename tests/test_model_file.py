@@ -8,6 +8,7 @@ import pytest
 from machines import random_model
 
 import edgesvm
+from benchmarks.shapes import shaped_model
 from edgesvm import archive
 from edgesvm.errors import ModelFileError
 
@@ -26,6 +27,13 @@ def test_a_model_comes_back_whole(saved):
     assert (loaded.float_machine.scores(X) == model.float_machine.scores(X)).all()
     loaded.save(path.with_name("again.esvm"))
     assert path.with_name("again.esvm").read_bytes() == path.read_bytes()
+
+
+def test_models_of_every_shape_open_again(tmp_path):
+    for seed in range(150):
+        model = shaped_model(seed)[0]
+        model.save(tmp_path / "m.esvm")
+        assert edgesvm.load(tmp_path / "m.esvm").hash == model.hash
 
 
 def test_it_holds_only_json_and_plain_arrays(saved):

@@ -24,6 +24,7 @@ from edgesvm.fixed.stages import (
     KernelStage,
     fits_bytes,
 )
+from edgesvm.limits import MAX_DEGREE
 
 INT16_MAX = (1 << 15) - 1
 
@@ -119,6 +120,7 @@ def _kernel_bounds(stage: KernelStage, bounds: np.ndarray) -> Iterator[Bound]:
     if stage.half_norms is not None:
         yield Bound("a neighbour's rank", _largest(sums + stage.half_norms), INT32_MAX - 1)
     curve = stage.curve
+    yield Bound("the degree", curve.degree, MAX_DEGREE)
     yield Bound("a kernel value", curve_peak(curve), 1 << 30)
     yield Bound(
         "an interpolation step", _largest(np.diff(curve.table)) << curve.blend_bits, _blend_limit(stage)

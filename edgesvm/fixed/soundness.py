@@ -11,9 +11,9 @@ import numpy as np
 from edgesvm.fixed.primitives import curve_cutoff
 from edgesvm.fixed.ranges import prove_no_overflow
 from edgesvm.fixed.stages import INT32_MAX, Affine, Curve, Gate, InputStage, IntegerMachine, KernelStage
+from edgesvm.limits import MAX_DEGREE
 
 _MOST_SHIFT = 63
-_MOST_DEGREE = 64
 
 
 def check_sound(machine: IntegerMachine) -> None:
@@ -110,7 +110,7 @@ def _check_curve(curve: Curve) -> None:
     entry_bits, size = curve.fraction_bits - curve.blend_bits, len(curve.table)
     _require(entry_bits >= 0 and _within(curve.table, size, 0, 1 << 30), "kernel")
     if curve.kind == "power":
-        _require(size == 0 and 1 <= curve.degree <= _MOST_DEGREE, "kernel")
+        _require(size == 0 and 1 <= curve.degree <= MAX_DEGREE, "kernel")
     elif curve.kind == "exp_octave":
         _require(size == (1 << entry_bits) + (curve.blend_bits > 0) and curve.table[0] > 0, "kernel")
     else:

@@ -69,7 +69,7 @@ def _context(model: Model, findings: Findings | None) -> dict[str, Any]:
         "costs": costs,
         "scores": _scores(model, findings),
         "novelty": findings and _novelty(model, findings),
-        "frontier": len(record["frontier"]) > 1
+        "frontier": record["frontier"]
         and plots.frontier(record["frontier"], costs[record["mcu"]].flash, measure),
         "features": _features(model),
         "map": _map(model, findings, colours),
