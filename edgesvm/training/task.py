@@ -142,7 +142,9 @@ class Recipe:
         estimator = method.for_tuning(params) if self.stand_in else method.estimator(**params)
         estimator.set_params(random_state=task.seed)
         if self.effort > 1 and isinstance(estimator, CompactSVC) and estimator.steps is None:
-            estimator.set_params(steps=self.effort * usual_steps(len(y), estimator.n_vectors))
+            weights = (len(scaler.columns) + estimator.n_vectors) * estimator.n_dimensions
+            if len(y) > weights:  # with fewer rows than weights, more steps would only fit their noise
+                estimator.set_params(steps=self.effort * usual_steps(len(y), estimator.n_vectors))
         if "class_weight" in estimator.get_params() and "class_weight" not in params:
             estimator.set_params(class_weight=dict(enumerate(task.class_weights(y))))
         estimator.fit(scaler(task.X[rows]), y, None if task.groups is None else task.groups[rows])
