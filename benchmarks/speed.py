@@ -60,11 +60,11 @@ def commands() -> None:
                 ("predict", model, data),
                 ("evaluate", model, data),
                 ("inspect", model),
-                ("export", model, "-o", out),
+                ("export", model, "-o", out.with_suffix(".h")),
                 ("verify", model, data),
                 ("profile", model, data),
-                ("update", model, "--calibrate", data, "-o", out),
-                ("report", model, data, "-o", out),
+                ("update", model, "--calibrate", data, "-o", out.with_suffix(".esvm")),
+                ("report", model, data, "-o", out.with_suffix(".html")),
             ):
                 cells.setdefault(str(words[0]), []).append(_process("-m", "edgesvm", *words))
     show(
