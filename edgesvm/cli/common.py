@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edgesvm.errors import DataError
-from edgesvm.options import DEFAULT_CORE, KERNEL_NAMES
+from edgesvm.options import DEFAULT_CORE, KERNEL_NAMES, Budget, parse_bytes
 from edgesvm.targets.cores import CORES
 
 if TYPE_CHECKING:
@@ -64,10 +64,17 @@ model_argument = click.argument("model_path", metavar="MODEL", type=EXISTING_FIL
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 core_option = click.option("--mcu", type=CORE, default=DEFAULT_CORE, show_default=True, help="The core.")
 label_option = click.option(
-    "--label", metavar="COLUMN", help="Default: one named label, class or target, else the last."
+    "--label", metavar="COLUMN", help="Default: as in training, else one named label, class or target."
 )
-group_option = click.option(
-    "--group", metavar="COLUMN", help="Rows that share its value stay on one side of every split."
+model_output_option = click.option(
+    "-o", "--output", type=NEW_FILE, default="motor.esvm", show_default=True, help="The model file."
+)
+table_output_option = click.option("-o", "--output", type=NEW_FILE, help="Default, or -: standard output.")
+budget_options = together(
+    click.option("--flash", metavar="SIZE", help="A budget for code and tables, such as 4KB."),
+    click.option("--ram", metavar="SIZE", help="A budget for stack and workspace."),
+    click.option("--instructions", type=int, help="A budget for one prediction."),
+    core_option,
 )
 rate_option = click.option(
     "--rate", type=float, metavar="HZ", help="The sampling rate, where recordings do not give it."
@@ -78,12 +85,7 @@ work_options = together(
     ),
     click.option("--jobs", type=int, help="Processes to use. Default: the cores, up to 8."),
 )
-source_options = together(
-    label_option,
-    group_option,
-    click.option(
-        "--drop", metavar="COLUMN", multiple=True, help="Do not learn from this column. Repeatable."
-    ),
+signal_options = together(
     click.option(
         "--window", type=int, help="Samples a window, for recordings: a power of two from 64 to 4096."
     ),
@@ -98,6 +100,20 @@ source_options = together(
         callback=_bearing,
         help="Shaft speed, number and diameter of rolling elements, pitch diameter and contact angle.",
     ),
+)
+source_options = together(
+    click.option(
+        "--label", metavar="COLUMN", help="Default: one named label, class or target, else the last."
+    ),
+    click.option(
+        "--group",
+        metavar="COLUMN",
+        help="Rows that share its value stay on one side of every split. Default: one named group.",
+    ),
+    click.option(
+        "--drop", metavar="COLUMN", multiple=True, help="Do not learn from this column. Repeatable."
+    ),
+    signal_options,
 )
 estimator_options = together(
     click.option("--kernel", type=click.Choice(KERNEL_NAMES, case_sensitive=False), help="Default: rbf."),
@@ -124,10 +140,14 @@ def data_argument(required: bool) -> Decorator:
     return click.argument("data", nargs=-1, required=required, type=EXISTING)
 
 
+def take_budget(options: dict[str, Any]) -> Budget:
+    """Removes `budget_options` from a command's options."""
+    flash, ram = parse_bytes(options.pop("flash"), "flash"), parse_bytes(options.pop("ram"), "RAM")
+    return Budget(flash, ram, options.pop("instructions"), options.pop("mcu"))
+
+
 def take_params(options: dict[str, Any]) -> dict[str, Any]:
-    """Removes `estimator_options`, except --paper, from a command's options, and gives those that were
-    set.
-    """
+    """Removes `estimator_options`, but for --paper, from a command's options. Gives those that were set."""
     params = {
         name: value
         for name in ("kernel", "C", "gamma", "degree", "coef0")
@@ -148,7 +168,7 @@ def take_training_data(paths: Sequence[Path], options: dict[str, Any], unlabelle
     from edgesvm.data.recordings import is_recordings, read_training_recordings
     from edgesvm.data.tables import read_training_tables
 
-    table = {name: options.pop(name) for name in ("label", "group", "drop")}
+    table = {name: options.pop(name) for name in ("label", "group", "drop") if name in options}
     signal = {
         name: options.pop(name) for name in ("window", "rate", "channels", "counts_per_unit", "bearing")
     }
@@ -207,6 +227,12 @@ def device_inputs(model: "Model", paths: Sequence[Path], rate: float | None, mos
 def tell(sentences: Iterable[str], kind: str = "Note") -> None:
     for sentence in sentences:
         click.echo(f"{kind}: {sentence}", err=True)
+
+
+def echo_export_steps(model_path: Path, *data: Path) -> None:
+    header = model_path.with_suffix(".h")
+    click.echo(command_line("export", model_path, "--target", "c", "-o", header))
+    click.echo(command_line("verify", model_path, *data, "--header", header))
 
 
 def echo_json(value: Any) -> None:

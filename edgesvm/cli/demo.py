@@ -57,9 +57,7 @@ def demo(folder: Path) -> None:
 
     click.echo(f"\n3. Exporting {header}, compiling it, and comparing it with Python.")
     model.export(header)
-    checked = verify(
-        model, read_windows([test], model.signal, 200), header=header.read_text(encoding="utf-8")
-    )
+    checked = verify(model, read_windows([test], model.signal, 200), header=header)
     click.echo(
         f"Identical, bit for bit, on {checked.given} windows and {checked.generated:,} generated inputs."
     )

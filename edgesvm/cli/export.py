@@ -54,6 +54,10 @@ def export(
         raise click.UsageError(
             f"{output} would hold plain C. Add --target arduino for a library, or name a .h file."
         )
+    if output.suffix.lower() == ".ino":
+        raise click.UsageError(
+            f"A sketch comes inside a library: use --target arduino -o {output.with_suffix('.zip')}."
+        )
     outputs.check_output(output, _KINDS[target], data, [model_path])
     model = load(model_path)
     if target == "replay":
@@ -65,7 +69,9 @@ def export(
         common.tell([f"{name!r} cannot start a name in C, so the prefix is {prefix}."])
     model.export(output, target, name, self_test)
     if target == "arduino":
-        click.echo(f"Wrote the library {output}. Install it, and open its example, Classify.")
+        zipped = output.suffix.lower() == ".zip"
+        install = "Sketch > Include Library > Add .ZIP Library" if zipped else "Keep it among your libraries"
+        click.echo(f"Wrote the library {output}. {install}, then open its example, Classify.")
     else:
         click.echo(f"Wrote {output}. Check it with:")
         click.echo(common.command_line("verify", model_path, "--header", output))

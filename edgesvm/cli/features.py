@@ -8,9 +8,9 @@ from edgesvm.cli import common, outputs
 
 @click.command()
 @common.data_argument(required=True)
-@click.option("-o", "--output", type=common.NEW_FILE, help="Default, or -: standard output.")
+@common.table_output_option
 @click.option("--one-class", is_flag=True, help="All the recordings are healthy, and need no labels.")
-@common.source_options
+@common.signal_options
 def features(data: tuple[Path, ...], output: Path | None, one_class: bool, **given: Any) -> None:
     """Write the integer features of recordings as a CSV table.
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from edgesvm.cli import common, outputs
+from edgesvm.errors import DataError
 
 
 @click.command()
@@ -16,7 +17,11 @@ from edgesvm.cli import common, outputs
     multiple=True,
     help="Set the gate's limits from these rows, which the model has not trained on.",
 )
-@click.option("--reject", type=float, help="The false-rejection rate for --calibrate. Default: as trained.")
+@click.option(
+    "--reject",
+    type=float,
+    help="The false-rejection rate for --calibrate. Default: as trained. 0 turns the gate off.",
+)
 @click.option("-o", "--output", type=common.NEW_FILE, help="Default: replace MODEL.")
 @common.label_option
 @common.rate_option
@@ -36,22 +41,36 @@ def update(
     --calibrate serves any model. Adding and removing need one trained with --method wrap, whose file holds
     its training rows; only the spheres concerned are refitted.
     """
+    from edgesvm.cli import successor
     from edgesvm.model import load
-    from edgesvm.training import updating
 
     if reject is not None and not calibrate and reject != 0:
         raise click.UsageError("--reject needs rows to set the threshold from: add --calibrate DATA.")
     if not (add or remove or remove_class or calibrate or reject == 0):
         raise click.UsageError("Say what to change: --add, --remove, --remove-class or --calibrate.")
-    outputs.check_output(output or model_path, outputs.MODEL, [*add, *remove, *calibrate])
+    output = output or model_path
+    outputs.check_output(output, outputs.MODEL, [*add, *remove, *calibrate])
     model = load(model_path)
+    if add and not model.state:
+        raise DataError(successor.retraining_advice(model, output))
     added, removed, held_out = (
         common.read_for(model, paths, rate, label, class_folders) if paths else None
         for paths, class_folders in ((add, True), (remove, True), (calibrate, False))
     )
+    if held_out is not None and held_out.y is None and len(model.classes) > 1 and model.signal is None:
+        common.tell(
+            [
+                "No label column was found, so every row counts as a known class, and the gate will accept "
+                "any other fault among them. If there is one, name it with --label."
+            ],
+            "Warning",
+        )
+
+    from edgesvm.training import updating
+
     model = updating.update(
         model, add=added, remove=removed, remove_classes=remove_class, calibrate=held_out, reject=reject
     )
-    model.save(output or model_path)
+    successor.save(model, output)
     click.echo("\n".join(model.record["changes"]))
-    click.echo(f"Saved {output or model_path}. Export it again to update the firmware.")
+    click.echo(f"Saved {output}. Export it again to update the firmware.")

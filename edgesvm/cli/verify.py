@@ -26,7 +26,8 @@ def verify(
     model = load(model_path)
     inputs = common.device_inputs(model, data, rate, _MOST_WINDOWS["emulated" if mcu else "host"])
     checked = verification.verify(model, inputs, header=header, mcu=mcu)
+    given = f"{checked.given:,} {'windows' if model.signal else 'rows'} of yours and " if data else ""
     click.echo(
-        f"OK: C on {mcu or 'this machine'} and Python are identical, bit for bit, on {checked.given:,} "
-        f"{'windows' if model.signal else 'rows'} of yours and {checked.generated:,} generated inputs."
+        f"OK: C on {mcu or 'this machine'} and Python are identical, bit for bit, "
+        f"on {given}{checked.generated:,} generated inputs."
     )
