@@ -57,10 +57,10 @@ def run_example(tmp_path_factory, need):
     build = tmp_path_factory.mktemp("uno")
     library = build / "libraries/motor"
 
-    def run(model, lines, self_test=True):
+    def run(model, lines, self_test=True, sketch=library / SKETCH):
         model.export(library, "arduino", self_test=self_test)
         keep = ("-o", library, "-o", build / "libraries/replay/replay.h")
-        command = ["make", "-s", "-C", UNO, "run", f"BUILD={build}", f"SKETCH={library / SKETCH}", *keep]
+        command = ["make", "-s", "-C", UNO, "run", f"BUILD={build}", f"SKETCH={sketch}", *keep]
         # The sketch never ends. Closing its output does that.
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as make:
             before = list(itertools.takewhile(lambda line: line != f"model {model.hash}\n", make.stdout))
@@ -77,7 +77,8 @@ def contents(folder):
 
 def line_for(model, verdicts):
     name = model.name_labels(verdicts.label)[0]
-    return f"{name} reason={verdicts.reason[0]} margin={verdicts.margin[0]} novelty={verdicts.novelty[0]}"
+    reason = edgesvm.Reason(verdicts.reason[0]).name.lower()
+    return f"{name} reason={reason} margin={verdicts.margin[0]} novelty={verdicts.novelty[0]}"
 
 
 def export(*arguments):
@@ -90,6 +91,23 @@ def test_table_sketch_runs_and_users_text_stays_text(table, run_example, tmp_pat
     verdicts = table.classify(np.array([row], dtype=np.float32))
     assert verdicts.label[0] >= 0
     assert run_example(table, 3) == ["self-test passed", *[line_for(table, verdicts)] * 2]
+
+
+def test_a_saved_sketch_gives_unknown_for_an_input_that_it_does_not_set(table, run_example, tmp_path):
+    table.export(tmp_path / "motor", "arduino")
+    saved = tmp_path / "Saved/Saved.ino"
+    saved.parent.mkdir()
+    saved.write_text(re.sub(r"x\[\d\] = .*", "", (tmp_path / "motor" / SKETCH).read_text(), count=1))
+    assert run_example(table, 1, sketch=saved)[0].startswith("unknown reason=invalid")
+
+
+def test_sketch_starts_from_ones_and_zeros_for_text(rows, tmp_path):
+    data = rows.assign(mode=["idle", "run", "stop"] * 20)
+    model = edgesvm.train(data, ["fine"] * 30 + ["worn"] * 30, method="svm", C=1.0, gamma=0.1, jobs=1)
+    model.export(tmp_path, "arduino")
+    values = re.findall(r"= (\S+)f; /\* mode=", (tmp_path / SKETCH).read_text())
+    assert values
+    assert set(values) <= {"0.0", "1.0"}
 
 
 def test_recording_sketch_finds_the_unconnected_sensor_stuck(recording, run_example):

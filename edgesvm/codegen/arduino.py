@@ -15,6 +15,7 @@ from edgesvm.errors import DataError
 from edgesvm.files import write_atomically
 from edgesvm.fixed.probes import landmark_rows
 from edgesvm.fixed.reference import classify, stage_lengths
+from edgesvm.fixed.stages import Reason
 
 if TYPE_CHECKING:
     from edgesvm.model import Model
@@ -58,7 +59,8 @@ def _library_files(model: "Model", prefix: str, self_test: bool) -> Files:
         signal=model.signal,
         self_test=self_test,
         avr_ram=_avr_ram(model, self_test),
-        **(_row_context(model) if model.signal is None else {"rate": model.signal.known_rate}),
+        reasons=[reason.name for reason in Reason],
+        **(_row_context(model) if model.signal is None else {}),
     )
     return {name: text.encode() for name, text in texts.items()}
 
@@ -76,6 +78,8 @@ def _avr_ram(model: "Model", self_test: bool) -> int:
 def _row_context(model: "Model") -> dict[str, Any]:
     """A generated row that the model is sure of, for the sketch to start from."""
     rows = landmark_rows(model.machine)
+    whole = [feature.whole or feature.category is not None for feature in model.schema.features]
+    rows[:, whole] = rows[:, whole].round() + 0  # adding 0 turns -0 into 0
     verdicts = classify(model.machine, rows)
     best = np.lexsort((-verdicts.margin, verdicts.reason))[0]
     columns = model.machine.inputs.columns
