@@ -153,12 +153,25 @@ def test_monitor_takes_a_users_model_once_it_knows_the_normal_class(clone, own, 
     need(*ARM)
     model, verdicts, choice = own
     make = (clone / "cortex_m", "make", "run", f"BUILD={tmp_path}", *choice)
-    assert "make NORMAL=0" in run(*make, succeeds=False)
-    output = run(*make, "NORMAL=1", "-o", tmp_path / "motor.h", "-o", tmp_path / "replay.h")
+    assert "make NORMAL=MOTOR_CLASS_" in run(*make, succeeds=False)
+    output = run(*make, "NORMAL=MOTOR_CLASS_GOOD", "-o", tmp_path / "motor.h", "-o", tmp_path / "replay.h")
     numbers, states = check_results(output, verdicts)
     assert numbers == list(range(18))
     assert states == debounced(model, verdicts.label, normal=1)
     assert "simulated" not in output
+
+
+def test_monitor_takes_a_users_sensor_without_a_replay(clone, own, need, tmp_path):
+    need(*ARM)
+    model, _, (choice, _) = own
+    (tmp_path / "adc.c").write_text(
+        '#include "sensor.h"\n'
+        "bool sensor_read(int16_t *to) { static int n; to[0] = n % 7; to[1] = n % 5; return n++ < 256; }\n"
+    )
+    make = ("make", "run", f"BUILD={tmp_path}", choice, f"SENSOR={tmp_path}/adc.c", "NORMAL=1")
+    verdicts = model.diagnose((np.arange(256)[:, None] % [7, 5]).astype(np.int16))
+    assert check_results(run(clone / "cortex_m", *make), verdicts)[0] == [0, 1]
+    assert not (tmp_path / "replay.h").exists()
 
 
 def test_uno_prints_what_python_computes(clone, simulated, need):

@@ -1,7 +1,8 @@
-# make run [BOARD=microbit|mps2-an386|mps3-an547] [MODEL=my.esvm DATA=recordings] [NORMAL=0] [RATE=8000]
+# make run [BOARD=microbit|mps2-an386|mps3-an547] [MODEL=my.esvm DATA=recordings]. README.md has the rest.
 BOARD := mps2-an386
 BUILD := build
 WINDOWS := 32
+SENSOR := sensor.c
 # QEMU takes 2**SLOWNESS ns for an instruction: 6 is about 16 million a second.
 SLOWNESS := 6
 
@@ -23,14 +24,14 @@ ifndef flags.$(BOARD)
 $(error There is no board $(BOARD). Choose microbit, mps2-an386 or mps3-an547)
 endif
 
-SOURCES := main.c sampler.c sensor.c startup.c boards/$(if $(filter mps%,$(BOARD)),mps,$(BOARD)).c
+SOURCES := main.c sampler.c $(SENSOR) startup.c boards/$(if $(filter mps%,$(BOARD)),mps,$(BOARD)).c
 CFLAGS := $(flags.$(BOARD)) -mthumb -std=c11 -O2 -g -Wall -Wextra -ffunction-sections -fdata-sections \
 	-I. -I$(BUILD) $(if $(NORMAL),-DNORMAL_CLASS=$(NORMAL)) $(if $(RATE),-DRATE_HZ=$(RATE))
 LDFLAGS := -nostartfiles --specs=nano.specs -Wl,--gc-sections -T boards/$(BOARD).ld -T sections.ld
 ELF := $(BUILD)/$(BOARD).elf
 
 .PHONY: firmware run
-firmware: $(BUILD)/motor.h $(BUILD)/replay.h
+firmware: $(BUILD)/motor.h $(if $(filter sensor.c,$(SENSOR)),$(BUILD)/replay.h)
 	arm-none-eabi-gcc $(CFLAGS) $(SOURCES) $(LDFLAGS) -o $(ELF)
 	arm-none-eabi-objcopy -O ihex $(ELF) $(BUILD)/$(BOARD).hex
 	arm-none-eabi-size $(ELF)
@@ -46,5 +47,5 @@ $(BUILD)/motor.h: $(NEEDED) FORCE
 	edgesvm export "$(MODEL)" --self-test -o $@
 
 $(BUILD)/replay.h: $(NEEDED) FORCE
-	$(if $(DATA),,$(error Give recordings to replay with DATA=))
+	$(if $(DATA),,$(error Give recordings to replay with DATA=, or the C file that reads your ADC with SENSOR=))
 	edgesvm export "$(MODEL)" $(DATA) --target replay --most $(WINDOWS) -o $@

@@ -9,7 +9,7 @@
 #elif defined(MOTOR_CLASS_NORMAL)
 #define NORMAL_CLASS MOTOR_CLASS_NORMAL
 #else
-#error "No class is named healthy or normal. Give the normal one's index from motor.h: make NORMAL=0"
+#error "No class is named healthy or normal. Give the normal one's macro from motor.h: make NORMAL=MOTOR_CLASS_..."
 #endif
 _Static_assert(NORMAL_CLASS >= 0 && NORMAL_CLASS < MOTOR_N_CLASSES, "NORMAL is not a class index");
 

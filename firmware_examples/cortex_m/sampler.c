@@ -5,6 +5,15 @@
 #include "board.h"
 #include "sensor.h"
 
+/* The rate of the training recordings. At any other, the model sees a shifted spectrum. */
+#if defined(RATE_HZ)
+#elif defined(MOTOR_RATE_HZ)
+#define RATE_HZ MOTOR_RATE_HZ
+#else
+#error "The model was trained without --rate. Give the rate of its recordings: make RATE=8000"
+#endif
+_Static_assert((uint32_t)RATE_HZ >= 1, "The timer cannot run at less than 1 Hz");
+
 static window_t buffers[2];
 static window_t *_Atomic full; /* set by the interrupt, cleared by the main loop */
 static _Atomic uint32_t completed;
@@ -34,7 +43,7 @@ void on_timer(void)
 
 void sampler_start(void)
 {
-    board_start_timer(sensor_rate_hz);
+    board_start_timer((uint32_t)(RATE_HZ + 0.5));
 }
 
 const window_t *sampler_wait(void)
