@@ -1,6 +1,4 @@
-"""The default beside the reference SVC on many sets, and the time of each: `python -m
-benchmarks.dependability`.
-"""
+"""The default beside the reference SVC on many sets: `python -m benchmarks.dependability`."""
 
 import warnings
 from collections.abc import Callable

@@ -60,6 +60,8 @@ def shaped_model(seed: int) -> tuple[Model, np.ndarray]:
         shape |= {} if is_compact(seed) else {"dimensions": None, "kernel": "rbf"}
     if seed in CROWDED_SEEDS:
         shape |= {"features": 8, "read": between(2, 8), "vectors": between(300, 500)}
+    if is_compact(seed):  # a budget is for the worst case, in which a screen lets every class through
+        shape |= {"screen": one_of(0, 0, 0, 0, 4, 8, 16), "usual": 100}
     return random_model(seed, **shape)
 
 

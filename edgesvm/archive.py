@@ -6,7 +6,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 from edgesvm.errors import ModelFileError
 from edgesvm.files import StrPath
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DOCUMENT = "model.json"
 _SEAL = b"edgesvm sha256 "
 _DIGEST_LENGTH = 64
@@ -26,7 +26,7 @@ _MOST_UNPACKED_BYTES = 2 << 30
 def pack(content: Mapping[str, Any], compression: int = zipfile.ZIP_DEFLATED) -> bytes:
     """The same content always gives the same bytes."""
     members: dict[str, bytes] = {}
-    document = {"format": FORMAT_VERSION} | {
+    document = {"format": max(map(_least_format, content.values()))} | {
         key: _flatten(value, key, members) for key, value in content.items()
     }
     buffer = io.BytesIO()
@@ -96,6 +96,16 @@ def read(path: StrPath, types: Mapping[str, type]) -> dict[str, Any]:
         ) from error
 
 
+def _stored_fields(value: Any) -> list[Field]:
+    """A field that came with a later format is left out when empty, so a model keeps its bytes and hash."""
+    return [f for f in fields(value) if "format" not in f.metadata or getattr(value, f.name) is not None]
+
+
+def _least_format(value: Any) -> int:
+    stored = _stored_fields(value) if is_dataclass(value) else []
+    return max([1, *(f.metadata.get("format", _least_format(getattr(value, f.name))) for f in stored)])
+
+
 def _flatten(value: Any, name: str, members: dict[str, bytes]) -> Any:
     if isinstance(value, np.ndarray):
         buffer = io.BytesIO()
@@ -103,7 +113,7 @@ def _flatten(value: Any, name: str, members: dict[str, bytes]) -> Any:
         members[f"{name}.npy"] = buffer.getvalue()
         return {"$array": f"{name}.npy"}
     if is_dataclass(value):
-        parts = {field.name: getattr(value, field.name) for field in fields(value)}
+        parts = {field.name: getattr(value, field.name) for field in _stored_fields(value)}
         return {"$type": type(value).__name__} | _flatten(parts, name, members)
     if isinstance(value, Mapping):
         return {key: _flatten(item, f"{name}/{key}", members) for key, item in value.items()}

@@ -33,6 +33,7 @@ _STORED_TYPES = (
         stages.Affine,
         stages.Curve,
         stages.KernelStage,
+        stages.Screen,
         stages.Spheres,
         stages.Gate,
         IntegerMachine,
@@ -105,9 +106,7 @@ class Model:
         return reference.classify(self.machine, self.schema.encode(X))
 
     def diagnose(self, samples: Any) -> Verdicts:
-        """The header's `diagnose`, for whole counts: (windows, samples, channels), or one interleaved
-        stream.
-        """
+        """The header's `diagnose`, on counts: (windows, samples, channels), or one interleaved stream."""
         from edgesvm.dsp.features import extract
 
         if self.signal is None:
@@ -142,9 +141,7 @@ class Model:
         return faults.astype(np.int64) & fault_mask(self.signal, self.machine.inputs.columns.tolist())
 
     def footprint(self, mcu: str | None = None) -> "Footprint":
-        """Upper bounds on `flash`, `ram` and `instructions`, with no compiler; by default for the
-        training's core.
-        """
+        """Upper bounds on `flash`, `ram` and `instructions`, by default on the training's core."""
         from edgesvm.codegen.cost import footprint
 
         return footprint(self.machine, self.signal, find_core(mcu or self.record["mcu"]).name)

@@ -10,6 +10,8 @@ from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.gate import Cover, with_gate
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
+from edgesvm.fixed.reference import points_of
+from edgesvm.fixed.screen import Estimates, with_screen
 from edgesvm.machine import Inputs, Kernel, Machine
 from edgesvm.model import Model
 from edgesvm.targets.cores import CORES
@@ -24,6 +26,8 @@ VARIANTS = {
     "compact": COMPACT | {"features": 16, "dimensions": 12, "vectors": 22, "classes": 5, "precision": DIRECT},
     "stepped": COMPACT
     | {"features": 30, "read": 21, "dimensions": 7, "vectors": 9, "precision": STEPPED, "gate": "spheres"},
+    "screened": COMPACT
+    | {"features": 9, "dimensions": 7, "vectors": 23, "classes": 5, "precision": STEPPED, "screen": 4},
     "svc": {"features": 27, "classes": 6, "vectors": 13, "gaps": True, "gate": "spheres", "seed": 1},
     "long bytes": {"features": 35, "classes": 2, "rule": "hinge", "precision": DIRECT},
     "linear": {"kernel": None, "classes": 9, "rule": "hinge", "precision": DIRECT},
@@ -57,10 +61,13 @@ def random_model(
     precision=None,
     centres=3,
     terms=4,
+    screen=0,
+    usual=0.5,
 ):
     """A Model with random tables, and typical rows for it. `gate` is None, "scores" or "spheres".
 
-    Unless `owned`, a vector feeds about `terms` scores.
+    Unless `owned`, a vector feeds about `terms` scores. A `screen` sees so many coordinates; the larger
+    `usual`, the more classes it lets through.
     """
     rng = np.random.default_rng(seed)
     columns = np.sort(rng.choice(features, read or features, replace=False))
@@ -79,6 +86,7 @@ def random_model(
     coefficients = rng.normal(size=(scores, vectors if kernel else size))
     if kernel and owned:
         coefficients *= np.arange(scores)[:, None] == np.arange(vectors) % scores
+        coefficients = np.abs(3 * coefficients) + (coefficients != 0) if screen else coefficients
     elif kernel:
         coefficients *= rng.random(coefficients.shape) < min(0.6, terms / scores)
     machine = Machine(classes, inputs, coefficients, rng.normal(size=scores) / 8, rule, projection)
@@ -89,6 +97,10 @@ def random_model(
 
     fills = np.where(gaps & (np.arange(features) % 2 == 0), X[0], np.nan).astype(np.float32)
     integer = quantise(machine, X, precision or Precision(), fills)
+    if screen:
+        seen = points_of(integer, X)[:, :screen]
+        weights = rng.normal(size=(classes, seen.shape[1])) * 3 / np.linalg.norm(seen.std(axis=0))
+        integer = with_screen(integer, Estimates(weights, rng.normal(size=classes), usual))
     if gate:
         cover = None
         if gate == "spheres":

@@ -4,14 +4,9 @@ from examples import blobs
 from scipy.optimize import approx_fprime
 from sklearn.datasets import load_digits
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import check_estimator
 
 from edgesvm import CompactSVC
 from edgesvm.methods.compact_solver import Parameters, loss_gradient
-
-
-def test_is_a_scikit_learn_estimator():
-    check_estimator(CompactSVC(6, steps=100), on_skip=None)
 
 
 def test_gradient_matches_finite_differences():

@@ -30,9 +30,9 @@ class Footprint:
 _DIAGNOSE = Footprint(flash=160, ram=48, instructions=80)
 
 
-def footprint(machine: IntegerMachine, signal: Signal | None, core: str) -> Footprint:
-    """For `name_predict`, or with a signal for `name_diagnose`."""
-    predict = prediction_footprint(machine, core, integer_entry=signal is not None)
+def footprint(machine: IntegerMachine, signal: Signal | None, core: str, evaluated: float = 1) -> Footprint:
+    """For `name_predict`, or with a signal for `name_diagnose`, if a share of the vectors is evaluated."""
+    predict = prediction_footprint(machine, core, signal is not None, evaluated)
     if signal is None:
         return predict
     extract = signal_cost.cost(signal, machine.inputs.columns.tolist(), core)
@@ -43,11 +43,13 @@ def footprint(machine: IntegerMachine, signal: Signal | None, core: str) -> Foot
     )
 
 
-def prediction_footprint(machine: IntegerMachine, core: str, integer_entry: bool) -> Footprint:
+def prediction_footprint(
+    machine: IntegerMachine, core: str, integer_entry: bool, evaluated: float = 1
+) -> Footprint:
     rates = _rates()[find_core(core).name]
     totals = {
         measure: known + math.ceil(sum(count * rates[measure][name] for name, count in counts.items()))
-        for measure, (known, counts) in Demands(machine, core, integer_entry).by_measure().items()
+        for measure, (known, counts) in Demands(machine, core, integer_entry, evaluated).by_measure().items()
     }
     return Footprint(**totals)
 

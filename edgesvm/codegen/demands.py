@@ -1,5 +1,6 @@
 """A machine reduced to counts of code, of stack and of work. `cost` gives each count a rate for each core."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 
@@ -16,7 +17,7 @@ class Demands:
     A piece of code has one name: `code` counts its copies, and `work` how often it runs at worst.
     """
 
-    def __init__(self, machine: IntegerMachine, core: str, integer_entry: bool) -> None:
+    def __init__(self, machine: IntegerMachine, core: str, integer_entry: bool, evaluated: float = 1) -> None:
         tables = layout(machine)
         self.code: Counter[str] = Counter()
         self.work: Counter[str] = Counter()
@@ -24,11 +25,11 @@ class Demands:
         self._has_helium = core == "cortex-m55"
         self._add("entry")
         self._inputs(tables["inputs"], integer_entry)
-        for name in ("projection", "planes", "gate_projection"):
+        for name in ("projection", "planes", "screen", "gate_projection"):
             if name in tables:
                 self._affine(name, tables[name])
         if isinstance(machine.scorer, KernelStage):
-            self._vectors(machine.scorer, tables)
+            self._vectors(machine, tables, evaluated)
         self._decision(machine)
         self._gate(machine, tables)
         self.arrays = _array_bytes(machine, 4 if core == "cortex-m0plus" else 2)
@@ -73,17 +74,19 @@ class Demands:
         self._dots("row", table, table.length)
         self._add("padding", -table.length % 4, -table.length % 4)
 
-    def _vectors(self, stage: KernelStage, tables: Mapping[str, Table]) -> None:
-        table, curve = tables["vectors"], stage.curve
-        self._dots("vector", table, table.length)
+    def _vectors(self, machine: IntegerMachine, tables: Mapping[str, Table], evaluated: float) -> None:
+        stage, table = machine.scorer, tables["vectors"]
+        assert isinstance(stage, KernelStage)
+        curve, count = stage.curve, round(evaluated * table.length)
+        self._dots("vector", table, count)
         if stage.norm_shift is not None:
             self._add("squared_length", padded_length(stage.vectors.shape[1]))
-        self._add(curve.kind, table.length * (curve.degree if curve.kind == "power" else 1))
+        self._add(curve.kind, count * (curve.degree if curve.kind == "power" else 1))
         if curve.blend_bits:
-            self._add("blend", table.length)
-        terms = tables.get("terms", table).length
+            self._add("blend", count)
+        terms = tables["terms"].length if "terms" in tables else count
         if curve_peak(curve) > 0xFFFF:
-            self._add("wide_kernel", table.length * (curve.degree if curve.kind == "power" else 1))
+            self._add("wide_kernel", count * (curve.degree if curve.kind == "power" else 1))
             self._add("wide_term", terms)
         if stage.product_shift:
             self._add("product_shift", terms, 0)
@@ -91,15 +94,23 @@ class Demands:
             self._add("shared_vector", table.length)
             self._add("shared_score", len(stage.biases))
             self._add("term", terms)
+        elif machine.screen is not None:
+            self._add("screened_vector", count, 0)
+            self._add("screened_class", math.ceil(evaluated * len(stage.biases)))
+            self._add(
+                "screened_group",
+                math.ceil(evaluated * len(stage.biases)) * -(-stage.vectors.shape[1] // 4),
+                0,
+            )
         else:
             self._add("owned_score", len(stage.biases))
             if len(set(stage.term_scores.tolist())) < len(stage.biases):
                 self._add("idle_score", table.length)
-        if self._has_helium and scores_by_fours(stage):
+        if self._has_helium and scores_by_fours(machine):
             self._add("fours", padded_length(table.length), padded_length(stage.vectors.shape[1]) // 4)
             self.tables += -table.length % 4 * table.size // table.length
         elif self._has_helium:
-            self._add("single_vector", table.length)
+            self._add("single_vector", count)
             self._add("single_term", terms)
         if stage.neighbours is not None:
             k = stage.neighbours.k

@@ -13,8 +13,7 @@ from edgesvm.codegen.tables import (
     layout,
     padded_length,
     scores_by_fours,
-    sphere_starts,
-    vector_counts,
+    starts,
 )
 from edgesvm.errors import DataError
 from edgesvm.fixed.primitives import curve_cutoff, curve_peak, round_half_up
@@ -75,6 +74,7 @@ def header_source(model: "Model", prefix: str, self_test: bool = False) -> str:
         tables=tables,
         uses=uses,
         input_length=padded_length(len(machine.inputs.columns)),
+        screen_length=machine.screen and padded_length(machine.screen.width),
         point_length=padded_length(len(machine.point_bounds)),
         added_bits=machine.inputs.fraction_bits - model.integer_bits,
         signal_source=_signal_source(model, prefix),
@@ -112,9 +112,10 @@ def _scorer_context(model: "Model") -> dict[str, Any]:
         "curve_cutoff": curve_cutoff(stage.curve),
         "curve_peak": curve_peak(stage.curve),
         "narrow": is_narrow_rbf(stage),
-        "by_fours": scores_by_fours(stage),
+        "by_fours": scores_by_fours(model.machine),
         "wide_products": has_wide_products(stage),
-        "vector_counts": vector_counts(stage),
+        "vector_counts": stage.vector_counts,
+        "vector_starts": starts(stage.vector_counts),
     }
 
 
@@ -125,7 +126,7 @@ def _gate_context(model: "Model") -> dict[str, Any]:
     }
     if gate is not None and gate.spheres is not None:
         context["gate_length"] = padded_length(gate.spheres.centres.shape[1])
-        context["sphere_starts"] = sphere_starts(gate.spheres.counts)
+        context["sphere_starts"] = starts(gate.spheres.counts)
     return context
 
 

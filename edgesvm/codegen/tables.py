@@ -82,6 +82,8 @@ def layout(machine: IntegerMachine) -> dict[str, Table]:
         tables["planes"] = _affine(machine.scorer)
     else:
         tables |= _pool(machine.scorer)
+    if machine.screen is not None:
+        tables["screen"] = _affine(machine.screen.planes)
     if machine.gate is not None and (spheres := machine.gate.spheres) is not None:
         tables["gate_projection"] = _affine(spheres.projection)
         centres, type_name = _packed(spheres.centres)
@@ -94,10 +96,11 @@ def table_bytes(machine: IntegerMachine, tables: Mapping[str, Table] | None = No
     plain = [] if machine.inputs.wild is None else [machine.inputs.wild]
     tables, biases = tables or layout(machine), 0
     if isinstance(stage := machine.scorer, KernelStage):
-        plain += [stage.curve.table] + ([] if "terms" in tables else [vector_counts(stage)])
+        counts = stage.vector_counts if machine.screen is None else starts(stage.vector_counts)
+        plain += [stage.curve.table] + ([] if "terms" in tables else [counts])
         biases = 4 * len(stage.biases)
     if machine.gate is not None and (spheres := machine.gate.spheres) is not None:
-        plain += [spheres.weights, sphere_starts(spheres.counts)]
+        plain += [spheres.weights, starts(spheres.counts)]
     sizes = [table.size for table in tables.values()] + [len(v) * type_bytes(c_type(v)) for v in plain]
     return biases + sum(map(padded_length, sizes))
 
@@ -108,17 +111,15 @@ def is_narrow_rbf(stage: KernelStage) -> bool:
     return stage.norm_shift is not None and narrow
 
 
-def scores_by_fours(stage: KernelStage) -> bool:
+def scores_by_fours(machine: IntegerMachine) -> bool:
     """Whether Helium evaluates four kernels at once."""
+    if isinstance(stage := machine.scorer, Affine) or machine.screen is not None:
+        return False
     short = stage.vectors.shape[1] <= _LONGEST_HELIUM_VECTOR
     return is_narrow_rbf(stage) and stage.neighbours is None and short
 
 
-def vector_counts(stage: KernelStage) -> np.ndarray:
-    return np.bincount(stage.term_scores, minlength=len(stage.biases))
-
-
-def sphere_starts(counts: np.ndarray) -> np.ndarray:
+def starts(counts: np.ndarray) -> np.ndarray:
     return np.cumsum([0, *counts])
 
 
@@ -160,8 +161,7 @@ def _pool(stage: KernelStage) -> dict[str, Table]:
     fields, tables = {"offset": stage.offsets}, {}
     if stage.neighbours is not None and stage.half_norms is not None:
         fields |= {"half_norm": stage.half_norms, "class_index": stage.neighbours.classes}
-    one_each = np.array_equal(stage.term_vectors, np.arange(len(stage.vectors)))
-    if not len(stage.term_vectors) or (one_each and (np.diff(stage.term_scores) >= 0).all()):
+    if not len(stage.term_vectors) or stage.is_partitioned:
         fields["coefficient"] = np.resize(stage.term_coefficients, len(stage.vectors))
     else:
         fields["n_terms"] = np.bincount(stage.term_vectors, minlength=len(stage.vectors))

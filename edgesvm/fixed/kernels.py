@@ -73,6 +73,11 @@ def quantise_kernel(
         scorer = replace(
             scorer, neighbours=neighbours, half_norms=half_norms(space.vectors, space.extra_bits)
         )
+    elif len(scorer.term_vectors):  # a coefficient that rounds to zero can leave its vector idle
+        used, places = np.unique(scorer.term_vectors, return_inverse=True)
+        scorer = replace(
+            scorer, vectors=scorer.vectors[used], offsets=scorer.offsets[used], term_vectors=places
+        )
     return IntegerMachine(machine.n_classes, space.inputs, space.projection, scorer, machine.rule, one)
 
 
@@ -110,9 +115,7 @@ def _kernel_curve(
 
 
 def _refit(original: np.ndarray, wanted: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Coefficients that bring the rounded (vectors, rows) kernel values closest to the wanted scores,
-    bias apart.
-    """
+    """Coefficients that best turn rounded (vectors, rows) kernel values into the scores, bias apart."""
     coefficients = original.copy()
     for score, error in enumerate(wanted - original @ values):
         terms = np.flatnonzero(original[score])

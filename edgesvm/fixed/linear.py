@@ -20,9 +20,7 @@ def floor_log2(value: float) -> int:
 
 
 def quantise_inputs(inputs: Inputs, fills: np.ndarray | None, bits: int) -> tuple[InputStage, np.ndarray]:
-    """A stage whose outputs span up to `bits` bits and a sign, and what one step of each is worth once
-    scaled.
-    """
+    """A stage whose outputs span up to `bits` bits and a sign, and the scaled size of a step of each."""
     by_reach = np.floor(np.log2((2**bits - 1) / inputs.reach))
     by_size = np.floor(np.log2((2**DECODE_BITS - 4) / (np.abs(inputs.offset) + inputs.reach)))
     fraction_bits = np.clip(np.minimum(by_reach, by_size), *_FRACTION_BITS).astype(np.int64)
@@ -61,9 +59,7 @@ def quantise_affine(
 def largest_factor(
     weights: np.ndarray, offsets: np.ndarray, bounds: np.ndarray, bits: int, ceiling: float
 ) -> float:
-    """The most that weights can be multiplied by so that they fit `bits` and their sums stay below
-    `ceiling`.
-    """
+    """The largest multiple of the weights that fits `bits` and keeps their sums below `ceiling`."""
     by_width = ((1 << bits - 1) - 1.001) / max(np.abs(weights).max(), 1e-300)
     by_sum = max(ceiling - bounds.sum(), ceiling / 2) / max(
         (np.abs(weights) @ bounds + np.abs(offsets)).max(), 1e-300

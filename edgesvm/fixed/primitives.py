@@ -43,9 +43,7 @@ def curve_peak(curve: Curve) -> int:
 
 
 def evaluate_curve(curve: Curve, argument: np.ndarray) -> np.ndarray:
-    """With t = argument / 2**fraction_bits: 2**-t, tanh(t) or clip(t, -1, 1)**degree, in the curve's
-    own unit.
-    """
+    """2**-t, tanh(t) or clip(t, -1, 1)**degree in the curve's unit, for t = argument / 2**fraction_bits."""
     cutoff, bits = curve_cutoff(curve), curve.fraction_bits
     argument = np.clip(argument.astype(np.int64), -cutoff, cutoff)
     if curve.kind == "exp_direct":

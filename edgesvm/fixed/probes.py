@@ -59,9 +59,7 @@ def special_rows(machine: IntegerMachine) -> np.ndarray:
 
 
 def boundary_rows(machine: IntegerMachine, X: np.ndarray, pairs: int = 100) -> np.ndarray:
-    """Neighbouring rows on either side of decision and reject boundaries, ties included, found between
-    X's.
-    """
+    """Close pairs of rows between X's, on either side of decision and reject boundaries, ties included."""
     rng = np.random.default_rng(0)
     X = X[np.isfinite(X).all(axis=1)]
     found = []

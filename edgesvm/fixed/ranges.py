@@ -73,10 +73,17 @@ def _bounds(machine: IntegerMachine) -> Iterator[Bound]:
     scorer = machine.scorer
     if isinstance(scorer, Affine):
         yield from _affine_bounds("score", scorer, machine.point_bounds)
-        score = (_largest(_affine_sums(scorer, machine.point_bounds)) >> scorer.shift) + 1
+        score = _largest_output(scorer, machine.point_bounds)
     else:
         yield from _kernel_bounds(scorer, machine.point_bounds)
         score = _largest(score_bounds(scorer))
+    if (screen := machine.screen) is not None:
+        seen = machine.point_bounds[: screen.width]
+        yield from _affine_bounds("screen", screen.planes, seen)
+        yield Bound("the shift of a screened sum", screen.sum_shift, 31)
+        lift = _largest_output(screen.planes, seen) + abs(screen.usual)
+        score = (score >> screen.sum_shift) + 1 + max(lift, abs(screen.idle))
+        yield Bound("a score less a margin", score + machine.one)
     yield Bound("a difference of two scores", 2 * score, INT32_MAX - 1)
     if machine.rule == "hinge":
         yield Bound("a class's hinge loss", (machine.n_classes - 1) * (score + machine.one))
@@ -94,6 +101,10 @@ def _input_bounds(stage: InputStage) -> Iterator[Bound]:
 
 def _affine_sums(affine: Affine, bounds: np.ndarray) -> np.ndarray:
     return dot_bounds(affine.weights, bounds) + np.abs(affine.offsets)
+
+
+def _largest_output(affine: Affine, bounds: np.ndarray) -> int:
+    return (_largest(_affine_sums(affine, bounds)) >> affine.shift) + 1
 
 
 def _affine_bounds(name: str, affine: Affine, bounds: np.ndarray) -> Iterator[Bound]:

@@ -26,6 +26,7 @@ from edgesvm.fixed.stages import (
     IntegerMachine,
     KernelStage,
     Reason,
+    Screen,
     Spheres,
 )
 
@@ -72,7 +73,7 @@ def trace(machine: IntegerMachine, X: np.ndarray) -> list[np.ndarray]:
     """The inputs, the projection if there is one, the scores, then each field of the result."""
     inputs, reason = read_inputs(machine.inputs, X)
     spaces = [inputs] if machine.projection is None else [inputs, apply_affine(machine.projection, inputs)]
-    scores, nearest, margin = _score_and_decide(machine, spaces[-1])
+    scores, nearest, margin = score_and_decide(machine, spaces[-1])
     novelty = np.zeros(len(X), dtype=np.int64)
     if (gate := machine.gate) is not None:
         if gate.spheres is None:
@@ -156,9 +157,31 @@ def doubt(gate: Gate, margin: np.ndarray) -> np.ndarray:
     return (shortfall >> gate.doubt_shift) * gate.doubt_weight
 
 
-def _score_and_decide(
+def points_of(machine: IntegerMachine, X: np.ndarray) -> np.ndarray:
+    """Rows as they reach the scorer."""
+    inputs = read_inputs(machine.inputs, X)[0]
+    return inputs if machine.projection is None else apply_affine(machine.projection, inputs)
+
+
+def apply_screen(screen: Screen, one: int, points: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, ...]:
+    """(rows, classes) scores, the nearest class, its margin, and which of the scores needed their sums."""
+    estimates, sums = apply_affine(screen.planes, points[:, : screen.width]), sums >> screen.sum_shift
+    first = np.arange(len(points)), estimates.argmax(axis=1)
+    scores = sums + (estimates[first] - screen.usual)[:, None]
+    support = sums[first] - screen.idle
+    needed = (estimates > (scores[first] - one)[:, None]) | (support < one)[:, None]
+    needed[first] = False
+    unrivalled = ~needed.any(axis=1)
+    needed[first] = True
+    scores = np.where(needed, scores, estimates)
+    nearest, margin = decide("largest", scores.shape[1], scores, None, None, one)
+    return scores, nearest, np.where(unrivalled, np.minimum(margin, support), margin), needed
+
+
+def score_and_decide(
     machine: IntegerMachine, points: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Scores, the nearest class and its margin."""
     stage = machine.scorer
     if isinstance(stage, Affine):
         scores = apply_affine(stage, points)
@@ -168,6 +191,9 @@ def _score_and_decide(
     for rows in row_blocks(len(points), len(vectors) // 2):
         dots = exact_product(vectors, points[rows].T)
         scores = add_terms(kernel_values(stage, points[rows], dots)).T + stage.biases
+        if machine.screen is not None:
+            parts.append(apply_screen(machine.screen, machine.one, points[rows], scores)[:3])
+            continue
         ranks = None if stage.half_norms is None else stage.half_norms - dots.T
         parts.append(
             (scores, *decide(machine.rule, machine.n_classes, scores, ranks, stage.neighbours, machine.one))
@@ -188,9 +214,7 @@ def _tabulated(curve: Curve) -> Callable[[np.ndarray], np.ndarray]:
 
 @lru_cache(maxsize=4)
 def _prepared(stage: KernelStage) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """The vectors ready for BLAS, and the function from (vectors, rows) kernel values to (scores, rows)
-    sums.
-    """
+    """The vectors ready for BLAS, and `term_sums` for this stage."""
     vectors = stage.vectors.astype(np.float64)
     if stage.product_shift == 0:
         dense = np.zeros((len(stage.biases), len(vectors)))

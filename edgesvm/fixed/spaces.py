@@ -36,9 +36,7 @@ class Space:
 
 
 def _grids(point_grid: Grid, bytes_grid: Grid, precision: Precision) -> tuple[Grid, int]:
-    """The vectors' grid, and the bits by which that of the points, at most as fine as `point_grid`, is
-    finer.
-    """
+    """The vectors' grid, and by how many bits the points' is finer, up to `point_grid`."""
     if precision.vector_bits > 8 or bytes_grid.exponent >= point_grid.exponent:
         return point_grid, 0
     return bytes_grid, (point_grid.exponent - bytes_grid.exponent) // 2

@@ -1,6 +1,6 @@
 """The integer machine as data. Field names are part of the model-file format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
 
@@ -91,6 +91,37 @@ class KernelStage:
     neighbours: Neighbours | None = None
     half_norms: np.ndarray | None = None  # `half_norm - vector @ x` ranks vectors as squared distance does
 
+    @property
+    def vector_counts(self) -> np.ndarray:
+        """How many vectors feed each score."""
+        return np.bincount(self.term_scores, minlength=len(self.biases))
+
+    @property
+    def is_partitioned(self) -> bool:
+        """Whether each vector feeds one score, in the order of the scores."""
+        one_each = np.array_equal(self.term_vectors, np.arange(len(self.vectors)))
+        return one_each and bool((np.diff(self.term_scores) >= 0).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """Planes that estimate each class's score, so that most vectors need not be evaluated.
+
+    The class with the best estimate goes first: the sum over its vectors, lifted by `estimate - usual`,
+    is its score. Every class whose estimate is less than a margin behind that is scored with the same
+    lift. The rest keep their estimates, unless the first sum is less than a margin above `idle`: so far
+    from that class's vectors the planes are not trusted.
+    """
+
+    planes: Affine  # over the first coordinates of the point
+    sum_shift: int  # brings a sum to the unit of the estimates
+    usual: int
+    idle: int  # the largest sum where every kernel is zero
+
+    @property
+    def width(self) -> int:
+        return self.planes.weights.shape[1]
+
 
 @dataclass(frozen=True, eq=False)
 class Spheres:
@@ -131,6 +162,7 @@ class IntegerMachine:
     rule: Rule
     one: int  # the score that stands for 1
     gate: Gate | None = None
+    screen: Screen | None = field(default=None, metadata={"format": 2})
 
     @property
     def n_scores(self) -> int:
@@ -139,6 +171,14 @@ class IntegerMachine:
     @property
     def n_vectors(self) -> int:
         return 0 if isinstance(self.scorer, Affine) else len(self.scorer.vectors)
+
+    @property
+    def allows_screen(self) -> bool:
+        """Whether each class has RBF vectors of its own, and only differences between scores count."""
+        if isinstance(stage := self.scorer, Affine) or (self.gate is not None and self.gate.spheres is None):
+            return False
+        plain = stage.norm_shift is not None and stage.neighbours is None and self.rule == "largest"
+        return plain and self.n_classes > 1 and stage.is_partitioned and bool(stage.vector_counts.all())
 
     @property
     def point_bounds(self) -> np.ndarray:

@@ -52,6 +52,10 @@ class MachineClassifier(ClassifierMixin, BaseEstimator):
         """What is particular to the method, as JSON-safe values. `warning` is a sentence for the user."""
         return {}
 
+    def state(self) -> dict[str, np.ndarray]:
+        """What a method that learns incrementally must keep in the model file."""
+        return {}
+
     def predict(self, X: ArrayLike) -> np.ndarray:
         """(rows,) labels."""
         indices = self.to_machine().predict(self._checked(X))

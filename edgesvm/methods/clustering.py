@@ -14,9 +14,7 @@ def class_means(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def whitening(residuals: np.ndarray, X: np.ndarray, ridge: float) -> np.ndarray:
-    """W such that `residuals @ W` varies about equally in every direction; a large ridge leaves X as it
-    is.
-    """
+    """W such that `residuals @ W` varies about equally in every direction; a large ridge only rotates."""
     centred = X - X.mean(axis=0)
     variances, axes = np.linalg.eigh(residuals.T @ residuals + _LEAST_SHARE_OF_TOTAL * centred.T @ centred)
     variances = np.maximum(variances / len(X), 0)

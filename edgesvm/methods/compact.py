@@ -10,7 +10,7 @@ from edgesvm.methods.clustering import class_means, clusters, whitening
 from edgesvm.methods.compact_solver import KERNEL, Parameters, solve
 from edgesvm.methods.requirements import CLASS_WEIGHT, FLAG, Requirement, number, one_of, whole
 from edgesvm.methods.sampling import stratified_sample
-from edgesvm.methods.selection import selection_importances
+from edgesvm.methods.selection import most_important, selection_importances
 
 _START_ROWS = 4000
 _RIDGES = {True: 1e-3, False: 30.0}
@@ -29,6 +29,7 @@ class CompactSVC(MachineClassifier):
         differences between features that are nearly collinear, and the noise in them too.
     noise: added to the rows while learning, relative to the spread of the rows around a vector.
     steps: of the optimiser; None for a number that suits the size of the problem.
+    effort: multiplies that number, where rows outnumber the weights.
     """
 
     _requirements: ClassVar[dict[str, Requirement]] = {
@@ -38,6 +39,7 @@ class CompactSVC(MachineClassifier):
         "whiten": FLAG,
         "noise": number("a number from 0 up", lambda value: value >= 0),
         "steps": one_of(None) | whole(1),
+        "effort": whole(1),
         "class_weight": CLASS_WEIGHT,
     }
 
@@ -50,6 +52,7 @@ class CompactSVC(MachineClassifier):
         whiten: bool = False,
         noise: float = 0.4,
         steps: int | None = None,
+        effort: int = 2,
         class_weight: dict | str | None = None,
         random_state: int | None = 0,
     ) -> None:
@@ -59,17 +62,17 @@ class CompactSVC(MachineClassifier):
         self.whiten = whiten
         self.noise = noise
         self.steps = steps
+        self.effort = effort
         self.class_weight = class_weight
         self.random_state = random_state
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> Machine:
         seed = self._seed()
         sample = stratified_sample(y, _START_ROWS, seed)
-        read = np.ones(X.shape[1])
+        inputs = Inputs.identity(X.shape[1])
         if self.n_features is not None and self.n_features < X.shape[1]:
-            ranking = np.argsort(-selection_importances(X[sample], y[sample], seed), kind="stable")
-            read[ranking[self.n_features :]] = 0
-        inputs = Inputs.weighted(read)
+            importances = selection_importances(X[sample], y[sample], seed)
+            inputs = inputs.take(most_important(importances, self.n_features))
         X = X[:, inputs.columns]
 
         rows, labels = X[sample], y[sample]
@@ -77,7 +80,7 @@ class CompactSVC(MachineClassifier):
         space = whitening(rows - class_means(rows, labels)[labels], rows, _RIDGES[bool(self.whiten)])
         whitened = (X - middle) @ space
         start, owners, spread = self._start(whitened[sample], labels, seed)
-        steps = self.steps or usual_steps(len(X), len(owners))
+        steps = self.steps or self._usual_steps(len(X), start)
         rng = np.random.default_rng(seed)
         found = solve(start, owners, whitened, y, self._class_weights(y), self.noise * spread, steps, rng)
 
@@ -119,12 +122,12 @@ class CompactSVC(MachineClassifier):
         )
         return start, owners, float(np.sqrt(optimism * np.mean(residual**2)))
 
-
-def usual_steps(n_rows: int, n_vectors: int) -> int:
-    """More rows and more vectors take longer to settle, up to a point."""
-    return int(
-        np.clip(max(45 * n_rows**0.4, min(1.2 * n_rows, 1300)) * max(n_vectors / 48, 1) ** 0.25, 300, 5000)
-    )
+    def _usual_steps(self, n_rows: int, start: Parameters) -> int:
+        """More rows and more vectors take longer to settle, up to a point."""
+        steps = max(22 * n_rows**0.4, min(0.6 * n_rows, 650)) * max(len(start.vectors) / 48, 1) ** 0.25
+        # With fewer rows than weights, more steps would only fit their noise.
+        effort = self.effort if n_rows > start.projection.size + start.vectors.size else 1
+        return effort * int(np.clip(steps, 200, 2500))
 
 
 def _main_directions(X: np.ndarray, y: np.ndarray, dimensions: int) -> np.ndarray:
@@ -136,9 +139,7 @@ def _main_directions(X: np.ndarray, y: np.ndarray, dimensions: int) -> np.ndarra
 
 
 def _share_out(total: int, class_sizes: np.ndarray) -> np.ndarray:
-    """How many of `total` vectors each class gets: at least one, more for larger classes, never above
-    its rows.
-    """
+    """Each class's part of `total` vectors: at least one, more for a larger class, at most its rows."""
     shares = np.cumsum(np.sqrt(class_sizes)) / np.sqrt(class_sizes).sum()
     spare = np.diff(np.round(shares * max(total - len(class_sizes), 0)), prepend=0).astype(int)
     return np.minimum(1 + spare, class_sizes)

@@ -21,9 +21,11 @@ from edgesvm.machine import Kernel
 
 KERNEL = Kernel("rbf", 1.0)
 _BATCH = 256
+_MOST_TICKETS = 8
 _SNAP_AT = 0.9
 _NOISE_ROWS = 4096
 _RATE = 0.06
+_UNHURRIED_STEPS = 2600  # a shorter run takes longer strides, up to twice as long
 _WARM_UP_STEPS = 30
 _COEFFICIENT_PENALTY = 1e-5
 _PROJECTION_PENALTY = 2e-3
@@ -62,20 +64,14 @@ def solve(
     slope, momentum, power, rates = (np.zeros_like(values) for _ in range(4))
     now, gradient, rate = start.viewing(values), start.viewing(slope), start.viewing(rates)
     projection_size = np.sqrt((start.projection**2).sum(axis=0).mean())
-    rate.projection[:], rate.vectors[:], rate.coefficients[:], rate.biases[:] = (
-        0.2 * projection_size,
-        0.25,
-        2,
-        1,
-    )
+    rate.projection[:], rate.vectors[:] = 0.2 * projection_size, 0.25
+    rate.coefficients[:], rate.biases[:] = 2, 1
+    stride = _RATE * min(max(math.sqrt(_UNHURRIED_STEPS / steps), 1), 2)
     decay = _PROJECTION_PENALTY * min(1, 0.1 / projection_size**2)
 
     X = X.astype(np.float32)
     membership = (owners == np.arange(len(class_weights))[:, None]).astype(np.float32)
-    # Rows are drawn by the root of their weight and weighted by the rest, so rare classes reach most batches.
-    chances = np.sqrt(class_weights)[y]
-    loads = (np.sqrt(class_weights) * chances.sum() / class_weights[y].sum() / _BATCH).astype(np.float32)
-    batches = rng.choice(len(X), (steps, _BATCH), p=chances / chances.sum())
+    batches, loads = _batches(y, class_weights, steps, rng)
     jitter = rng.standard_normal((_NOISE_ROWS + _BATCH, X.shape[1]), dtype=np.float32) * np.float32(noise)
 
     for step, (batch, offset) in enumerate(
@@ -92,8 +88,21 @@ def solve(
         momentum += 0.1 * (slope - momentum)
         power += 0.01 * (slope * slope - power)
         schedule = min(1, step / _WARM_UP_STEPS, 2 * (1 - step / steps)) * (1 - 0.99**step) ** 0.5
-        values -= _RATE * schedule * rates * momentum / (np.sqrt(power) + 1e-8)
+        values -= stride * schedule * rates * momentum / (np.sqrt(power) + 1e-8)
     return replace(start.viewing(values.astype(np.float64)), vectors=snapped)
+
+
+def _batches(
+    y: np.ndarray, class_weights: np.ndarray, steps: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """(steps, batch) rows, and what a row of each class counts for in its batch.
+
+    Rows are drawn by the root of their weight and weighted by the rest, so rare classes reach most batches.
+    """
+    tickets = np.ceil(_MOST_TICKETS * np.sqrt(class_weights / class_weights.max())).astype(int)
+    urn = np.repeat(np.arange(len(y), dtype=np.int32), tickets[y])
+    loads = class_weights / tickets * len(urn) / class_weights[y].sum() / _BATCH
+    return rng.choice(urn, (steps, _BATCH)), loads.astype(np.float32)
 
 
 def loss_gradient(

@@ -4,9 +4,7 @@ import numpy as np
 
 
 def stratified_sample(y: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """Ascending indices of about `size` rows: each class in proportion, but rare ones as whole as is
-    affordable.
-    """
+    """Ascending indices of about `size` rows: each class in proportion, but more of the rare ones."""
     if len(y) <= size:
         return np.arange(len(y))
     rng, counts = np.random.default_rng(seed), np.bincount(y)

@@ -20,10 +20,13 @@ def selection_importances(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray
     return importances / importances.max()
 
 
+def most_important(importances: np.ndarray, count: int | None) -> np.ndarray:
+    """The places of the `count` largest, or of all, in ascending order."""
+    return np.sort(np.argsort(-importances, kind="stable")[:count])
+
+
 def tree_importances(X: np.ndarray, y: np.ndarray, seed: int, **settings: int) -> np.ndarray:
-    """(features,) extra-trees importances, with classes counted alike; all 0 where no split gains
-    anything.
-    """
+    """(features,) extra-trees importances, with classes counted alike; all 0 if no split gains."""
     forest = ExtraTreesClassifier(class_weight="balanced", random_state=seed, **settings).fit(X, y)
     with np.errstate(invalid="ignore"):
         return np.maximum(np.nan_to_num(forest.feature_importances_), 0)

@@ -163,9 +163,7 @@ class SphereClassifier(MachineClassifier):
 
 
 def _merits(scores: np.ndarray, y: np.ndarray) -> tuple[float, float]:
-    """Of held-out (rows, classes) scores: the accuracy, and the share of rows rejected without their
-    own sphere.
-    """
+    """From held-out (rows, classes) scores: accuracy, and the share rejected without their own sphere."""
     best = scores.max(axis=1)
     rivals = np.where(y[:, None] == np.arange(scores.shape[1]), 0, scores).max(axis=1)
     right = (scores.argmax(axis=1) == y) & (best > _VANISHED)

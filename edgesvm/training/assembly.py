@@ -26,13 +26,13 @@ class Assembly:
     source: Machine
     integer: IntegerMachine
 
-    def cost(self, signal: Signal | None, core: str) -> Footprint:
+    def cost(self, signal: Signal | None, core: str, evaluated: float = 1) -> Footprint:
         integer = self.integer
         if integer.gate is not None:  # calibration adds a table of ranges; count it at its widest
             integer = replace(
                 integer, inputs=replace(integer.inputs, wild=np.full_like(integer.inputs.reach, 1 << 20))
             )
-        return footprint(integer, signal, core)
+        return footprint(integer, signal, core, evaluated)
 
 
 def assemble(
@@ -44,16 +44,27 @@ def assemble(
     fills: np.ndarray | None,
 ) -> Assembly:
     """Without a plan there is no gate."""
+    return gated(task, split, ungated(task, split, machine, precision, plan, fills), plan)
+
+
+def ungated(
+    task: Task,
+    split: Split,
+    machine: Machine,
+    precision: Precision,
+    plan: GatePlan | None,
+    fills: np.ndarray | None,
+) -> Assembly:
+    """The classifier alone, already reading whatever the plan's gate will watch."""
     if plan is not None and machine.radii is None:
         machine = watching(task, split, machine, plan)
-    plain = Assembly(machine, quantise(machine, task.X[split.typical_rows(task)], precision, fills))
-    return plain if plan is None else gated(task, split, plain, plan)
+    return Assembly(machine, quantise(machine, task.X[split.typical_rows(task)], precision, fills))
 
 
-def gated(task: Task, split: Split, plain: Assembly, plan: GatePlan) -> Assembly:
-    """A machine whose scores are spheres is gated on those; any other on a cover of the split's
-    training rows.
-    """
+def gated(task: Task, split: Split, plain: Assembly, plan: GatePlan | None) -> Assembly:
+    """A machine whose scores are spheres is gated on those, any other on a cover of the training rows."""
+    if plan is None:
+        return plain
     source, typical = plain.source, task.X[split.typical_rows(task)]
     cover, doubt = (
         (fit_cover(task, split, source, plan), plan.doubt) if source.radii is None else (None, SCORE_DOUBT)

@@ -39,9 +39,7 @@ class HeldOut:
 
 
 def conformal_limit(values: np.ndarray, rate: float) -> float:
-    """The limit that a new value exceeds with probability at most `rate`; the largest if there are too
-    few.
-    """
+    """The limit that a new value exceeds with probability at most `rate`; with too few, the largest."""
     rank = min(math.ceil((len(values) + 1) * (1 - rate)), len(values))
     limit = np.sort(values)[rank - 1]
     return float(limit if np.isfinite(limit) else values[np.isfinite(values)].max(initial=1))
@@ -110,9 +108,7 @@ def promise(rate: float, rejected: np.ndarray, n_groups: int | None = None) -> t
 
 
 def tolerated_faults(faults: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(classes,) the sensor fault bits that are normal for each class: seen in more than 1% of its
-    windows.
-    """
+    """(classes,) the sensor fault bits that are normal for each class: those in over 1% of its windows."""
     bits = np.int64(1) << np.arange(32)
     shares = [((faults[y == label, None] & bits) != 0).mean(axis=0) for label in range(y.max() + 1)]
     return (np.array(shares) > _NORMAL_FAULT_SHARE) @ bits

@@ -10,6 +10,7 @@ from edgesvm.fixed.gate import MOST_DIMENSIONS, Cover
 from edgesvm.machine import Machine
 from edgesvm.methods.clustering import clusters, whitening
 from edgesvm.methods.metric import feature_weights
+from edgesvm.methods.selection import most_important
 from edgesvm.training.task import Split, Task
 
 Space = Literal["projection", "weighted", "plain"]
@@ -40,10 +41,9 @@ SMALLEST_PLAN = GatePlan("projection", spheres=1, dimensions=4)
 
 def watching(task: Task, split: Split, machine: Machine, plan: GatePlan) -> Machine:
     """The machine, also reading the features that only its gate needs."""
-    own, ranking = machine.inputs, split.ranking
-    if plan.space == "weighted":
-        ranking = np.argsort(-_feature_weights(task, split), kind="stable")
-    watched = split.scaler.take(ranking[: plan.watched])
+    own = machine.inputs
+    importances = _feature_weights(task, split) if plan.space == "weighted" else split.importances
+    watched = split.scaler.take(most_important(importances, plan.watched))
     extra = watched.take(~np.isin(watched.columns, own.columns))
     if not len(extra.columns) or (machine.vectors is not None and machine.projection is None):
         return machine
@@ -116,9 +116,7 @@ def _principal(space: np.ndarray, scaled: np.ndarray, most: int) -> np.ndarray:
 
 
 def _squared_radii(classes: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Each cluster's mean squared distance as a new row would see it, drawn toward its class's and all
-    classes'.
-    """
+    """Each cluster's mean squared distance for a new row, drawn toward its class's and the overall one."""
     sums = []
     for owners, squared in classes:
         sizes = np.bincount(owners)

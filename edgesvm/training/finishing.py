@@ -1,5 +1,6 @@
 """From a recipe to a calibrated integer machine, with what was measured on the way."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,12 +12,13 @@ from edgesvm.fixed.reference import classify, deviations
 from edgesvm.fixed.stages import IntegerMachine
 from edgesvm.fixed.widths import Fidelity, Probe, choose_precision
 from edgesvm.machine import Machine
-from edgesvm.options import Options
-from edgesvm.training.assembly import Assembly, assemble, gated, probes_of
+from edgesvm.options import Budget, Options
+from edgesvm.training.assembly import Assembly, assemble, gated, probes_of, ungated
 from edgesvm.training.calibration import HeldOut, calibrated
 from edgesvm.training.cover import SMALLEST_PLAN, GatePlan
 from edgesvm.training.gating import affordable, candidate_plans, choose_plan
 from edgesvm.training.scaling import usual_extent
+from edgesvm.training.screening import Screening, screened
 from edgesvm.training.task import Fit, Recipe, Split, Task
 from edgesvm.training.workers import Workers
 
@@ -38,6 +40,7 @@ class Finished:
     cost: Footprint
     precision: Precision
     fidelity: Fidelity
+    screening: Screening | None
     plan: GatePlan | None
     unseen_recall: float | None
     n_folds: int
@@ -72,11 +75,14 @@ def finish(
         plan, recall = _gate_plan(task, recipe, whole, fit.machine, precision, options, fills, workers)
 
     workers.announce("Calibrating")
-    final = assemble(task, whole, fit.machine, precision, plan, fills)
-    jobs = [
-        (task, split, twin, precision, plan, options.reject)
-        for split, twin in zip(splits, twins, strict=True)
+    every_split = [whole, *splits]
+    plain = [
+        ungated(task, split, machine, precision, plan, fills)
+        for split, machine in zip(every_split, [fit.machine, *twins], strict=True)
     ]
+    plain, screening = _with_screens(task, every_split, plain, plan, options.budget, workers)
+    final = gated(task, whole, plain[0], plan)
+    jobs = [(task, split, twin, plan, options.reject) for split, twin in zip(splits, plain[1:], strict=True)]
     held_out = HeldOut.joined(workers.map(_hold_out, jobs))
     integer = calibrated(final.integer, _extent(task, whole, final, options.reject), held_out, options.reject)
     return Finished(
@@ -88,6 +94,7 @@ def finish(
         footprint(integer, task.signal, options.budget.mcu),
         precision,
         fidelity,
+        screening,
         plan,
         recall,
         len(folds),
@@ -108,9 +115,7 @@ def add_gate(task: Task, plain: Assembly, options: Options) -> tuple[IntegerMach
     flash = affordable(task, built, options.budget) or {SMALLEST_PLAN: 0}
     plan = max((plan for plan in flash if plan.space == next(iter(flash)).space), key=flash.__getitem__)
     splits = [Split.of(task, *fold) for fold in _calibration_folds(task, options.reject)]
-    held_out = HeldOut.joined(
-        [_tested(task, split, gated(task, split, plain, plan), options.reject) for split in splits]
-    )
+    held_out = HeldOut.joined([_hold_out(task, split, plain, plan, options.reject) for split in splits])
     extent = _extent(task, whole, built[plan], options.reject)
     return calibrated(built[plan].integer, extent, held_out, options.reject), held_out
 
@@ -131,9 +136,12 @@ def _whole(task: Task) -> Split:
 
 def _calibration_folds(task: Task, rate: float) -> list[tuple[np.ndarray, np.ndarray]]:
     """Other folds than the search's, so that its luck with those is not counted as accuracy."""
-    # A twin that lacks a fifth of a small table finds new rows much stranger than the final model does.
-    needs_many = task.groups is not None or (rate > 0 and len(task.y) < _SMALL_TABLE_ROWS)
-    return task.folds(_MANY_FOLDS if needs_many else _FOLDS, _TESTED_ROWS, salt=1)
+    count = _FOLDS
+    if task.groups is not None or (rate > 0 and len(task.y) < _SMALL_TABLE_ROWS):
+        count = _MANY_FOLDS  # a twin without a fifth of the rows finds new ones stranger than the final model
+    elif rate > 0 and len(task.y) < _TESTED_ROWS:
+        count = 2 * _FOLDS
+    return task.folds(count, _TESTED_ROWS, salt=1)
 
 
 def _fit_twin(task: Task, recipe: Recipe, train: np.ndarray, test: np.ndarray) -> tuple[Split, Machine]:
@@ -164,13 +172,32 @@ def _extent(task: Task, split: Split, assembly: Assembly, rate: float) -> np.nda
     return usual_extent(deviations(stage, task.X[split.typical_rows(task, _EXTENT_ROWS)]), stage.reach, rate)
 
 
-def _hold_out(
-    task: Task, split: Split, twin: Machine, precision: Precision, plan: GatePlan | None, rate: float
-) -> HeldOut:
-    return _tested(task, split, assemble(task, split, twin, precision, plan, None), rate)
+def _with_screens(
+    task: Task,
+    splits: list[Split],
+    plain: list[Assembly],
+    plan: GatePlan | None,
+    budget: Budget,
+    workers: Workers,
+) -> tuple[list[Assembly], Screening | None]:
+    """The final model and its twins, screened if that lowers flash times the usual instructions."""
+    if not plain[0].integer.allows_screen or plain[0].source.radii is not None:
+        return plain, None
+    final = gated(task, splits[0], plain[0], plan)
+
+    def price(machine: IntegerMachine, evaluated: float) -> float:
+        built = replace(final, integer=replace(machine, gate=final.integer.gate))
+        usual = built.cost(task.signal, budget.mcu, evaluated)
+        fits = budget.strain(built.cost(task.signal, budget.mcu)) <= 1
+        return usual.flash * usual.instructions if fits else math.inf
+
+    if not (found := screened(task, splits, [each.integer for each in plain], price, workers)):
+        return plain, None
+    return [replace(each, integer=machine) for each, machine in zip(plain, found[0], strict=True)], found[1]
 
 
-def _tested(task: Task, split: Split, assembly: Assembly, rate: float) -> HeldOut:
+def _hold_out(task: Task, split: Split, plain: Assembly, plan: GatePlan | None, rate: float) -> HeldOut:
+    assembly = gated(task, split, plain, plan)
     return HeldOut.of(
         assembly.integer, _extent(task, split, assembly, rate), task.X[split.test], task.y[split.test]
     )

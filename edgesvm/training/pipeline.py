@@ -111,9 +111,7 @@ def settable(method: str) -> set[str]:
 def _first_that_serves(
     task: Task, candidates: list[tuple[Recipe, float]], options: Options, fills: np.ndarray, workers: Workers
 ) -> Finished:
-    """Finishes candidates, each with the accuracy that the search found for it, until one is sound and
-    fits.
-    """
+    """Finishes candidates, each with the accuracy expected of it, until one is sound and fits."""
     finished: list[Finished] = []
     effort = 2 if len(task.y) < LARGE_TABLE_ROWS else 1
     failure = QuantisationError("No model could be trained on these rows.")

@@ -7,7 +7,6 @@ import numpy as np
 
 from edgesvm.data.dataset import Dataset
 from edgesvm.data.schema import listed
-from edgesvm.methods.wrap import WrappingClassifier
 from edgesvm.model import Model
 from edgesvm.options import Options
 from edgesvm.training.calibration import HeldOut, promise, rejected_by, tolerated_faults
@@ -72,6 +71,7 @@ def model_of(
         "unseen_recall": finished.unseen_recall,
         "precision": finished.precision.to_json(),
         "fidelity": asdict(finished.fidelity),
+        "screen": finished.screening and asdict(finished.screening),
         "mcu": options.budget.mcu,
         "frontier": frontier,
         "importances": importances.round(4).tolist(),
@@ -83,14 +83,13 @@ def model_of(
             *filter(None, [details.get("warning")]),
         ],
     }
-    state = {}
-    if isinstance(estimator, WrappingClassifier):
+    if state := estimator.state():
         scaler = {
             f"scaler_{name}": value
             for name, value in vars(finished.fit.scaler).items()
             if name != "n_features"
         }
-        state = estimator.state() | scaler
+        state |= scaler
         record["params"] = estimator.get_params() | record["params"]
     return replace(model, record=record, state=state)
 

@@ -1,5 +1,6 @@
 """The search of `compact` and `auto`: the smallest model that is as accurate as the best one found."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,7 @@ from edgesvm.training.trials import MOST_TOLERANCE, Trial, Trials
 from edgesvm.training.tuning import TUNING_ROWS, axes_of, tune_on_sample
 
 _MOST_ROWS = {"svm": 30_000, "refine": 4000, "compact": 200_000}
+_FIRST_SVM_ROWS = 6000  # its time grows with the square of the rows, so a large table starts from a sample
 # A full SVM is tens of times larger than the other candidates, so it must lead by this much to be chosen.
 _FULL_SVM_LEAD = 0.003
 _LUCK = 0.5  # standard errors by which the optimiser alone makes two fits differ
@@ -27,7 +29,10 @@ class Search:
         self.candidates: list[Trial] = []
         self._passed_over: list[Trial] = []
         split = trials.splits[0]
-        counts, importance = feature_counts(len(split.ranking)), np.cumsum(split.importances[split.ranking])
+        counts, importance = (
+            feature_counts(len(split.importances)),
+            np.cumsum(np.sort(split.importances)[::-1]),
+        )
         needed = int(np.searchsorted(importance, _STARTING_IMPORTANCE * importance[-1])) + 1
         self._usual_features = nearest(counts, needed)
         self._grouped = trials.task.groups is not None
@@ -41,8 +46,10 @@ class Search:
         if method == "auto":
             full = self._full_svm()
             self._linear(full)
-        rivals = [*self._tried("refine"), *([full] if full else [])]
-        self._compact(fixed, max(rivals, key=lambda trial: trial.accuracy, default=None))
+        self._compact(fixed, full)
+        if full and self._could_lead_with_more_rows(full):
+            full = self.trials.run([_candidate(full.recipe)])[0]
+            self._compact(fixed, full)
         smallest = self._smallest(method, fixed)
         self.candidates = [*self._tried("compact"), *self._tried("refine"), *([full] if full else [])]
 
@@ -77,12 +84,23 @@ class Search:
     def _full_svm(self) -> Trial:
         self.trials.workers.announce("Tuning a full SVM")
         recipe = _candidate(tune_on_sample(self.trials, Recipe("svm")).recipe)
-        onward = {}
-        if len(self.trials.splits[0].train) > 1.5 * TUNING_ROWS:
+        rows, onward = len(self.trials.splits[0].train), {}
+        if rows > 1.5 * TUNING_ROWS:
             # Settings tuned on a sample tend to be too smooth for the whole table.
             for name, axis in axes_of(self.trials, Recipe("svm")).items():
                 onward[name] = replace(axis, values=axis.values[axis.values.index(recipe.params[name]) :])
+        if rows > 1.5 * _FIRST_SVM_ROWS:
+            recipe = replace(recipe, most_rows=_FIRST_SVM_ROWS)
         return self.trials.climb([recipe], onward)
+
+    def _could_lead_with_more_rows(self, full: Trial) -> bool:
+        """Whether the SVM of a sample is worth fitting on more rows, if errors fall with their root."""
+        if full.recipe.most_rows != _FIRST_SVM_ROWS:
+            return False
+        rows = min(len(self.trials.splits[0].train), _MOST_ROWS["svm"])
+        hoped = replace(full, accuracy=1 - (1 - full.accuracy) * math.sqrt(_FIRST_SVM_ROWS / rows))
+        best = max(self._worthwhile(self._tried("compact")), key=lambda trial: trial.accuracy)
+        return best.accuracy - best.tolerance < _match(hoped) or full.accuracy >= best.accuracy
 
     def _linear(self, full: Trial) -> None:
         self.trials.workers.announce("Trying linear models")
@@ -93,10 +111,10 @@ class Search:
             best = self.trials.run([tuned.but(n_features=self._feature_counts[-1])])[0]
             self.sizer.shrink(best, {"n_features": self._feature_counts}, best.quality - best.standard_error)
 
-    def _compact(self, fixed: Mapping[str, Any], rival: Trial | None) -> None:
-        """Finds what suits the data at a generous size, grows while that pays, then shrinks while it is
-        free.
-        """
+    def _compact(self, fixed: Mapping[str, Any], full: Trial | None) -> None:
+        """Finds what suits the data at a generous size, grows while that pays, then shrinks for free."""
+        rivals = [*self._tried("refine"), *([full] if full else [])]
+        rival = max(rivals, key=lambda trial: trial.accuracy, default=None)
         self.trials.workers.announce("Shaping a compact SVM")
         axes = {name: axis for name, axis in self._compact_axes().items() if name not in fixed}
         start = _candidate(Recipe("compact", {name: axis.start for name, axis in axes.items()} | dict(fixed)))
@@ -113,9 +131,8 @@ class Search:
         self.trials.workers.announce("Shrinking it")
         leader = max(self._worthwhile(self._tried("compact")), key=lambda trial: trial.quality)
         self.sizer.shrink(best, ladders, leader.quality - leader.tolerance)
-        if (
-            "n_vectors" in ladders and not self.sizer.budget.limits
-        ):  # shows on the frontier what less would cost
+        if "n_vectors" in ladders and not self.sizer.budget.limits:
+            # Shows on the frontier what less would cost.
             self.trials.run(filter(None, [stepped(best.recipe, "n_vectors", ladders["n_vectors"], -3)]))
 
     def _compact_axes(self) -> dict[str, Axis]:

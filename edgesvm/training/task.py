@@ -10,11 +10,10 @@ import numpy as np
 from edgesvm.dsp.signal import Signal
 from edgesvm.machine import Inputs, Machine
 from edgesvm.methods.base import MachineClassifier
-from edgesvm.methods.compact import CompactSVC, usual_steps
 from edgesvm.methods.folds import make_folds
 from edgesvm.methods.registry import METHODS
 from edgesvm.methods.sampling import stratified_sample
-from edgesvm.methods.selection import selection_importances
+from edgesvm.methods.selection import most_important, selection_importances
 from edgesvm.training.scaling import fit_scaler
 
 _SCALER_ROWS = 20_000
@@ -67,9 +66,7 @@ class Task:
         return replace(self, X=self.X[rows], y=np.unique(self.y[rows], return_inverse=True)[1], groups=groups)
 
     def folds(self, n_folds: int, tested_rows: int, salt: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
-        """(train, test) rows: as many of the folds as it takes to test `tested_rows`, or all where
-        there are groups.
-        """
+        """(train, test) rows of as many folds as it takes to test `tested_rows`; with groups, of all."""
         folds, rng = [], np.random.default_rng(self.seed)
         units = self.copies if self.groups is None else self.groups
         for train, test in make_folds(self.y, units, n_folds, self.seed + salt):
@@ -95,12 +92,8 @@ class Split:
         rows = rows[stratified_sample(task.y[rows], _IMPORTANCE_ROWS, task.seed)]
         return cls(train, test, scaler, selection_importances(scaler(task.X[rows]), task.y[rows], task.seed))
 
-    @cached_property
-    def ranking(self) -> np.ndarray:
-        return np.argsort(-self.importances, kind="stable")
-
     def best_inputs(self, count: int | None) -> Inputs:
-        return self.scaler.take(np.sort(self.ranking[:count]))
+        return self.scaler.take(most_important(self.importances, count))
 
     def typical_rows(self, task: Task, count: int = 2000) -> np.ndarray:
         return self.train[stratified_sample(task.y[self.train], count, task.seed)]
@@ -140,12 +133,8 @@ class Recipe:
         rows = split.train[stratified_sample(task.y[split.train], self.most_rows or len(task.y), task.seed)]
         method, y = METHODS[self.method], task.y[rows]
         estimator = method.for_tuning(params) if self.stand_in else method.estimator(**params)
-        estimator.set_params(random_state=task.seed)
-        if self.effort > 1 and isinstance(estimator, CompactSVC) and estimator.steps is None:
-            weights = (len(scaler.columns) + estimator.n_vectors) * estimator.n_dimensions
-            if len(y) > weights:  # with fewer rows than weights, more steps would only fit their noise
-                estimator.set_params(steps=self.effort * usual_steps(len(y), estimator.n_vectors))
-        if "class_weight" in estimator.get_params() and "class_weight" not in params:
-            estimator.set_params(class_weight=dict(enumerate(task.class_weights(y))))
+        usual = {"class_weight": dict(enumerate(task.class_weights(y))), "effort": self.effort}
+        unset = (usual.keys() & estimator.get_params()) - params.keys()
+        estimator.set_params(random_state=task.seed, **{name: usual[name] for name in unset})
         estimator.fit(scaler(task.X[rows]), y, None if task.groups is None else task.groups[rows])
         return Fit(estimator.to_machine().behind(scaler), estimator, scaler)

@@ -57,17 +57,14 @@ class Trials:
         self.task, self.workers = task, workers
         tested = len(task.y) if len(task.y) < LARGE_TABLE_ROWS else _TESTED_ROWS_OF_LARGE_TABLE
         folds = task.folds(_FOLDS if task.groups is None else _MOST_GROUP_FOLDS, tested)
-        if (
-            task.groups is None and len(task.y) < _SMALL_TABLE_ROWS
-        ):  # a second shuffle halves the luck of the first
+        if task.groups is None and len(task.y) < _SMALL_TABLE_ROWS:
+            # A second shuffle halves the luck of the first.
             folds += task.folds(_FOLDS, tested, salt=2)
         self.splits = workers.map(Split.of, [(task, *fold) for fold in folds])
         self._done: dict[tuple[str, int], Trial] = {}
 
     def run(self, recipes: Iterable[Recipe], tested_rows: int | None = None) -> list[Trial]:
-        """With `tested_rows`, and without groups, only as many splits are used as it takes to test that
-        many.
-        """
+        """With `tested_rows`, and without groups, on only as many splits as it takes to test them."""
         splits, recipes = self.splits, list(recipes)
         if tested_rows is not None and self.task.groups is None:
             splits = splits[: min(math.ceil(tested_rows / len(splits[0].test)), _FOLDS)]

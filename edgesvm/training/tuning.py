@@ -21,9 +21,7 @@ def tune_on_sample(trials: Trials, recipe: Recipe) -> Trial:
     axes = axes_of(trials, recipe)
     start = recipe.but(**{name: axis.start for name, axis in axes.items()})
     starts = [replace(start, most_rows=TUNING_ROWS, stand_in=True)]
-    if (
-        "gamma" in axes
-    ):  # far from the right gamma the landscape is flat, so a climb needs starts all along it
+    if "gamma" in axes:  # far from the right one the landscape is flat, so a climb needs starts all along it
         starts += [starts[0].but(gamma=gamma) for gamma in axes["gamma"].values[1::2]]
     return trials.climb(starts, axes, TUNING_ROWS, diagonal=True)
 

@@ -1,0 +1,129 @@
+"""Learning a screen from a machine's own answers, and keeping it where it pays and does no harm."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.cluster.vq import vq
+from sklearn.linear_model import LogisticRegression
+
+from edgesvm.errors import QuantisationError
+from edgesvm.fixed.reference import points_of, score_and_decide
+from edgesvm.fixed.screen import Estimates, screen_outcome, with_screen
+from edgesvm.fixed.stages import IntegerMachine, KernelStage
+from edgesvm.fixed.widths import MOST_DISAGREEMENT, MOST_LOSS
+from edgesvm.training.task import Split, Task
+from edgesvm.training.workers import Workers
+
+_WIDTHS = (4, 8, 12, 16)
+_SEED_ROWS = 6000
+_NOISY_ROWS = 6000
+_NOISE = 0.5  # of the usual distance from a row to its nearest vector
+_MISSED = 0.001  # the share of noisy rows whose winner may be screened out
+_SLOPES = (0.15, 0.2, 0.3, 0.45, 0.7)  # margins for one unit of log-odds
+_CAUTIONS = (0, 0.25, 0.5, 1)  # margins by which the screen can be loosened
+_LEAST_SAVING = 0.1
+
+# The cost of a machine that evaluates a share of its vectors; infinite where it breaks a budget.
+Price = Callable[[IntegerMachine, float], float]
+
+
+@dataclass(frozen=True)
+class Screening:
+    """What screens did on held-out rows."""
+
+    evaluated: float  # share of the vectors
+    disagreement: float  # share of rows given another class than without
+    loss: float  # accuracy lost, as a fraction
+
+
+def screened(
+    task: Task, splits: Sequence[Split], machines: Sequence[IntegerMachine], price: Price, workers: Workers
+) -> tuple[list[IntegerMachine], Screening] | None:
+    """The final machine, which comes first, and its twins, each with a screen; or None if none serves."""
+    final = machines[0]
+    if not final.allows_screen:
+        return None
+    dear = (1 - _LEAST_SAVING) * price(final, 1)
+    with suppress(QuantisationError):
+        if (width := _cheapest_width(task, splits[0], final, price, dear)) is None:
+            return None
+        jobs = [(task, split, machine, width) for split, machine in zip(splits, machines, strict=True)]
+        learned = workers.map(_learn, jobs)
+        for caution in _CAUTIONS:
+            loosened = [each and replace(each, usual=each.usual + caution) for each in learned]
+            found = [with_screen(m, each) if each else m for m, each in zip(machines, loosened, strict=True)]
+            tested = _tested(task, splits[1:], found[1:])
+            if tested and tested.disagreement <= MOST_DISAGREEMENT and tested.loss <= MOST_LOSS / 4:
+                return (found, tested) if price(found[0], tested.evaluated) < dear else None
+    return None
+
+
+def _cheapest_width(
+    task: Task, split: Split, machine: IntegerMachine, price: Price, dear: float
+) -> int | None:
+    if price(machine, 1 / machine.n_classes) >= dear:
+        return None
+    points, prices = points_of(machine, task.X[split.typical_rows(task)]), {}
+    for width in sorted({min(width, points.shape[1]) for width in _WIDTHS}):
+        if estimates := _learn(task, split, machine, width):
+            candidate = with_screen(machine, estimates)
+            prices[width] = price(candidate, screen_outcome(candidate, points)[2].mean())
+    return min((width for width in prices if prices[width] < dear), key=prices.__getitem__, default=None)
+
+
+def _tested(task: Task, splits: Sequence[Split], twins: Sequence[IntegerMachine]) -> Screening | None:
+    outcomes = [
+        (*screen_outcome(twin, points_of(twin, task.X[split.test])), task.y[split.test])
+        for split, twin in zip(splits, twins, strict=True)
+        if twin.screen is not None
+    ]
+    if not outcomes:
+        return None
+    plain, nearest, evaluated, y = map(np.concatenate, zip(*outcomes, strict=True))
+    loss = np.mean(plain == y) - np.mean(nearest == y)
+    return Screening(float(evaluated.mean()), float(np.mean(plain != nearest)), float(loss))
+
+
+def _learn(task: Task, split: Split, machine: IntegerMachine, width: int) -> Estimates | None:
+    """Logistic regression on the machine's answers, at the slope that leaves the fewest classes to score."""
+    if not machine.allows_screen:
+        return None
+    points, spread = _noisy_points(task, split, machine)
+    sums, winners, _ = score_and_decide(machine, points)
+    if len(np.unique(winners)) < machine.n_classes:
+        return None
+    seen = points[:, :width]
+    with warnings.catch_warnings(action="ignore"):  # about convergence; a rough fit serves
+        fit = LogisticRegression(C=10, max_iter=40).fit((seen - seen.mean(axis=0)) / spread, winners)
+    weights, offsets = fit.coef_ / spread, fit.intercept_ - fit.coef_ @ seen.mean(axis=0) / spread
+    if machine.n_classes == 2:
+        weights, offsets = np.outer([-0.5, 0.5], weights), np.array([-0.5, 0.5]) * offsets
+
+    odds, rows = seen @ weights.T + offsets, np.arange(len(points))
+    first = odds.argmax(axis=1)
+    own, behind = sums[rows, first] / machine.one, odds.max(axis=1, keepdims=True) - odds
+
+    def at(slope: float) -> tuple[int, Estimates]:
+        # A class is scored when `usual` is above this.
+        bars = own[:, None] - 1 + slope * behind
+        usual = np.quantile(np.where(first == winners, np.median(own) - 1, bars[rows, winners]), 1 - _MISSED)
+        bars[rows, first] = np.inf
+        return int((bars < usual).sum()), Estimates(slope * weights, slope * offsets, float(usual))
+
+    return min(map(at, _SLOPES), key=lambda pair: pair[0])[1]
+
+
+def _noisy_points(task: Task, split: Split, machine: IntegerMachine) -> tuple[np.ndarray, float]:
+    """Points around the training rows, as many of each class, and the usual distance to a vector."""
+    stage, rng = machine.scorer, np.random.default_rng(task.seed)
+    assert isinstance(stage, KernelStage) and stage.norm_shift is not None
+    rows = split.typical_rows(task, _SEED_ROWS)
+    chances = 1 / np.bincount(task.y[rows])[task.y[rows]]
+    points = points_of(machine, task.X[rng.choice(rows, _NOISY_ROWS, p=chances / chances.sum())])
+    vectors = np.ldexp(stage.vectors, stage.norm_shift - 1)
+    spread = max(float(np.median(vq(points[:1000].astype(float), vectors)[1])), 1)
+    noisy = points + rng.normal(size=points.shape) * _NOISE * spread / np.sqrt(points.shape[1])
+    return np.clip(noisy.round(), -machine.point_bounds, machine.point_bounds).astype(np.int64), spread
