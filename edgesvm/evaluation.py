@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from edgesvm.data.dataset import NORMAL, Dataset, label_indices
+from edgesvm.data.dataset import NORMAL, Dataset, distinct_labels, label_indices
 from edgesvm.errors import DataError
 from edgesvm.fixed.stages import Reason
 from edgesvm.model import Model
@@ -49,7 +49,7 @@ def evaluate(model: Model, X: Any, y: Any = None) -> Evaluation:
     labelled = _has_label(labels)
     labels, answers, nearest, reason = (values[labelled] for values in (labels, answers, nearest, reason))
     truth = true_classes(model, labels)
-    by_label = _rejected_by_label(labels, label_indices(labels, model.classes), model.classes, answers < 0)
+    by_label = _rejected_by_label(labels, model.classes, answers < 0)
     known, accepted, right = truth >= 0, answers >= 0, nearest == truth
     confusion = np.zeros((n_classes + 1, n_classes + 1), dtype=np.int64)
     np.add.at(confusion, (truth, answers), 1)
@@ -69,10 +69,7 @@ def evaluate(model: Model, X: Any, y: Any = None) -> Evaluation:
 
 
 def true_classes(model: Model, labels: np.ndarray) -> np.ndarray:
-    """Each label's class, or -1.
-
-    To a monitor whose class is just called normal, a sole label is that class.
-    """
+    """Each label's class, or -1. To a monitor whose class is just called normal, a sole label is that."""
     if model.classes.tolist() == [NORMAL] and len(labels) and not label_indices(labels, labels[:1]).any():
         return np.zeros(len(labels), dtype=int)
     return label_indices(labels, model.classes)
@@ -87,13 +84,13 @@ def _has_label(labels: np.ndarray) -> np.ndarray:
     return labelled
 
 
-def _rejected_by_label(
-    labels: np.ndarray, truth: np.ndarray, classes: np.ndarray, rejected: np.ndarray
-) -> dict[str, float]:
+def _rejected_by_label(labels: np.ndarray, classes: np.ndarray, rejected: np.ndarray) -> dict[str, float]:
     """A label that the model knows goes by the model's spelling."""
-    names = np.where(truth < 0, labels.astype(str), classes.astype(str)[truth])
+    spellings, rows = distinct_labels(labels)
+    truth = label_indices(spellings, classes)
+    names = np.where(truth < 0, spellings.astype(str), classes.astype(str)[truth])
     distinct, codes = np.unique(names, return_inverse=True)
-    shares = np.bincount(codes, rejected) / np.bincount(codes)
+    shares = np.bincount(codes[rows], rejected) / np.bincount(codes[rows])
     return dict(zip(distinct.tolist(), shares.tolist(), strict=True))
 
 

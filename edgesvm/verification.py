@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from edgesvm.codegen.header import Entry, harness_source
+from edgesvm.decision import row_blocks
 from edgesvm.errors import DataError, MismatchError
 from edgesvm.files import StrPath
 from edgesvm.fixed import probes
@@ -128,8 +129,8 @@ def _prefix_of(header: str, model: Model) -> str:
         )
     if stamp[1] != model.hash:
         raise MismatchError(
-            f"The header is stale: it was exported from model {stamp[1]}, "
-            f"and this is {model.hash}. Export it again."
+            f"The header is stale: it was exported from model {stamp[1]}, and this is {model.hash}. "
+            "Export it again."
         )
     return prefix[1]
 
@@ -140,9 +141,11 @@ def _check_rows(subject: _Subject, kinds: dict[str, np.ndarray]) -> None:
     step = max(1, _BLOCK_WORDS // max(len(words), rows.shape[1]))
     for start in range(0, len(rows), step):
         block = rows[start : start + step]
-        expected = trace_words(machine, block)
-        expected = np.hstack([expected, expected[:, -len(RESULT_FIELDS) :]])
-        _compare(expected, subject.outputs("trace", block, len(words)), words, kinds, start)
+        actual = subject.outputs("trace", block, len(words))
+        for part in row_blocks(len(block), len(words)):
+            expected = trace_words(machine, block[part])
+            expected = np.hstack([expected, expected[:, -len(RESULT_FIELDS) :]])
+            _compare(expected, actual[part], words, kinds, start + part.start)
 
 
 def _check_integers(subject: _Subject, rows: np.ndarray) -> int:
@@ -175,9 +178,8 @@ def _check_windows(subject: _Subject, kinds: dict[str, np.ndarray]) -> None:
     expected = np.column_stack(
         [features * used, model.watched_faults(faults).astype(np.int32), _columns(verdicts)]
     )
-    words = [f"stage features, {name}" for name in [*model.schema.names, "sensor faults"]] + _result_words(
-        "diagnose"
-    )
+    words = [f"stage features, {name}" for name in [*model.schema.names, "sensor faults"]]
+    words += _result_words("diagnose")
     _compare(expected, subject.outputs("window", windows, len(words)), words, kinds)
 
 

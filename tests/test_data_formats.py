@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import io
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgesvm.data import text
+from edgesvm.data.formats import read_sheet
 from edgesvm.data.tables import read_tables, read_training_tables
 from edgesvm.data.text import open_text
 from edgesvm.errors import DataError
@@ -19,6 +21,7 @@ X = [[0.5, 1200], [-1.25, 1500], [2.75, 900], [3.5, 1100]]
 Y = ["ok", "worn", "ok", "worn"]
 HEADER, BODY = CLEAN.split("\n", 1)
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+CELLS = ["1", "1", "2.5", "", " ", '"a,b"', ' "a,b"', '"a""b"', '"a"b', '5"', '"open', '"a\nb"', "#", "// a"]
 
 SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
@@ -133,6 +136,35 @@ def test_headers_that_resemble_data(tmp_path):
     spectra.assign(state=Y).to_csv(tmp_path / "t.csv", index=False)
     data = read_training_tables(tmp_path / "t.csv")
     assert (data.schema.names[:2], data.y.tolist()) == (["50", "100"], Y)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    st.sampled_from(",;\t "), st.lists(st.lists(st.sampled_from(CELLS), min_size=2, max_size=3), max_size=3)
+)
+def test_the_fast_reader_takes_only_what_it_reads_as_the_careful_one_does(separator, rows):
+    content = "\n".join([*BODY.splitlines() * 300, *map(",".join, rows)]).replace(",", separator)
+
+    def read(fast):
+        table = text.DelimitedText("t", io.StringIO(content))
+        if not fast:
+            table._regular_columns = lambda _: None
+        try:
+            sheet = text.join_blocks("t", table.blocks(), table.layout)
+        except DataError as error:
+            return str(error)
+        cells = [[cell.strip() for cell in column[-4:].to_pylist()] for column in sheet.columns.values()]
+        return cells, sheet.lines.tolist(), sheet.notes
+
+    assert read(fast=True) == read(fast=False)
+
+
+@pytest.mark.parametrize(("mark", "last", "value"), [(".", "1,200.5", 1200.5), (",", "1.200", 1200)])
+def test_gaps_and_thousands_far_down_a_column(tmp_path, mark, last, value):
+    for tail, values in ([" N/A", "2 "], [np.nan, 2]), ([last], [value]):
+        cells = [f"0{mark}5"] * 100 + tail
+        (tmp_path / "t.csv").write_text("a;label\n" + "".join(f"{cell};x\n" for cell in cells))
+        np.testing.assert_array_equal(read_sheet(tmp_path / "t.csv").numbers("a"), [0.5] * 100 + values)
 
 
 def test_line_numbers_hold_across_blocks(tmp_path, monkeypatch):

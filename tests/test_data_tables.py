@@ -203,6 +203,14 @@ def test_encode(schema):
             schema.encode(wrong)
 
 
+def test_a_frame_of_numbers_matches_by_name_in_any_order():
+    frame = pd.DataFrame({"a": [1.5, 0.5, 4.0], "b": [7, 2, 5]})
+    schema = from_memory(frame, [0, 1, 0]).schema
+    for same in frame, frame[["b", "a"]], frame.astype(str), frame.assign(c=1):
+        assert schema.encode(same).tolist() == [[1.5, 7], [0.5, 2], [4, 5]]
+        assert schema.encode(same.iloc[1]).tolist() == [[0.5, 2]]
+
+
 def test_booleans_read_alike_from_a_frame_and_a_file(saved):
     frame = pd.DataFrame({"open": [True, False], "a": [3, 4]})
     assert read_tables(saved(frame), from_memory(frame, [0, 1]).schema).X.tolist() == [[1, 3], [0, 4]]

@@ -16,11 +16,11 @@ from edgesvm.conversion.rows import numeric_schema
 from edgesvm.data.cells import to_labels
 from edgesvm.data.dataset import NORMAL, Dataset
 from edgesvm.data.formats import read_sheet
-from edgesvm.data.schema import MAX_FEATURES, counted, listed
+from edgesvm.data.schema import counted, listed
 from edgesvm.data.sheet import Sheet, check_size
 from edgesvm.data.tables import check_classes
 from edgesvm.errors import DataError
-from edgesvm.limits import MAX_VECTORS
+from edgesvm.limits import MAX_FEATURES, MAX_VECTORS
 from edgesvm.machine import Kernel, Machine
 from edgesvm.methods.svm import pooled_machine
 
@@ -54,10 +54,8 @@ def read_libsvm(model_path: Path, data_path: Path, range_path: Path | None) -> t
     with _parsing(model_path, "model"):
         machine, classes = _machine(fields, duals, vectors)
     assert machine.kernel is not None
-    title = f"LIBSVM {fields['svm_type'][0]}"
-    return Original(
-        title, front, machine, classes, answers_of(front, machine), kernel_params(machine.kernel)
-    ), data
+    title, params = f"LIBSVM {fields['svm_type'][0]}", kernel_params(machine.kernel)
+    return Original(title, front, machine, classes, answers_of(front, machine), params), data
 
 
 @contextmanager
@@ -96,10 +94,8 @@ def _read_model(path: Path) -> tuple[dict[str, list[str]], np.ndarray, Any]:
             )
         if int(fields["total_sv"][0]) > MAX_VECTORS:
             raise DataError(f"{path} has {fields['total_sv'][0]} vectors; the limit is {MAX_VECTORS:,}.")
-        lines, count = (
-            [line.split() for line in body.splitlines() if line.strip()],
-            int(fields["nr_class"][0]) - 1,
-        )
+        lines = [line.split() for line in body.splitlines() if line.strip()]
+        count = int(fields["nr_class"][0]) - 1
         if not lines or len(lines) != int(fields["total_sv"][0]) or not text.endswith("\n"):
             raise ValueError(
                 f"it is cut short or altered, with {len(lines)} of {fields['total_sv'][0]} vectors"
@@ -127,12 +123,7 @@ def _machine(
     classes, counts = np.array(fields["label"], dtype=int), np.array(fields["nr_sv"], dtype=int)
     check_classes(classes)
     size = len(duals) + 1
-    if (len(set(classes)), len(classes), len(counts), 2 * len(biases)) != (
-        size,
-        size,
-        size,
-        size * (size - 1),
-    ):
+    if {len(set(classes)), len(classes), len(counts)} != {size} or 2 * len(biases) != size * (size - 1):
         raise ValueError("its label, nr_sv and rho lines do not match nr_class")
     if counts.sum() != len(vectors) or counts.min() < 0:
         raise ValueError("nr_sv does not add up to total_sv")

@@ -1,6 +1,7 @@
 """Columns of cells to numbers, categories and labels."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,12 +56,8 @@ def to_numbers(column: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.nd
 
     `decimal` is the file's decimal mark. Where no cell settles it (None), "1,234" is not taken as a number.
     """
-    no_words = np.empty(0, np.intp)
-    if column.type != pa.string() or (decimal != "," and _parses(column[:64])):
-        try:
-            return _floats(column), no_words
-        except pa.ArrowInvalid:
-            pass
+    if (values := _plain_numbers(column, decimal)) is not None:
+        return values, np.empty(0, np.intp)
     distinct = column.dictionary_encode(null_encoding="encode")
     text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(distinct.dictionary, "NFKC")))
     text = pc.fill_null(pc.replace_substring(text, "\N{MINUS SIGN}", "-"), "")
@@ -72,8 +69,8 @@ def to_numbers(column: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.nd
     grouped = pc.match_substring_regex(text, rf"^[+-]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([.,]\d+)?$")
     if grouped.true_count:
         text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{marks}]", ""), text)
-    if decimal == ",":  # a point that is left is neither a decimal nor a thousands mark
-        text = pc.replace_substring(pc.replace_substring(text, ".", "!"), ",", ".")
+    if decimal == ",":
+        text = _comma_to_point(text)
     number = pc.match_substring_regex(text, f"^{NUMBER}$")
     word = pc.invert(pc.or_(number, gap)).to_numpy(zero_copy_only=False)
     rows = distinct.indices.to_numpy()
@@ -84,13 +81,26 @@ def _floats(column: pa.Array) -> np.ndarray:
     return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
-def _parses(column: pa.Array) -> bool:
-    """A failing cast is slow, so a few cells are tried first."""
-    try:
-        column.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return False
-    return True
+def _plain_numbers(column: pa.Array, decimal: str | None) -> np.ndarray | None:
+    """The values, without the cost of pattern matching, if every cell is a gap or a simple number."""
+    if column.type != pa.string():
+        return _floats(column)
+
+    def tidied(cells: pa.Array) -> pa.Array:
+        cells = pc.ascii_trim_whitespace(cells)
+        cells = pc.if_else(_is_among(cells, NO_NUMBER), None, cells)
+        return _comma_to_point(cells) if decimal == "," else cells
+
+    for prepare in [tidied] if decimal == "," else [lambda cells: cells, tidied]:
+        with suppress(pa.ArrowInvalid):
+            _floats(prepare(column[:64]))  # a cast is slow where most cells fail, so a few are tried first
+            return _floats(prepare(column))
+    return None
+
+
+def _comma_to_point(text: pa.Array) -> pa.Array:
+    """Beside decimal commas, a point makes a cell no number."""
+    return pc.replace_substring(pc.replace_substring(text, ".", "!"), ",", ".")
 
 
 @dataclass(frozen=True)

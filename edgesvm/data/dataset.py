@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from edgesvm.data.schema import Schema
-from edgesvm.limits import MAX_CLASSES as MAX_CLASSES
 
 if TYPE_CHECKING:
     from edgesvm.dsp.signal import Signal
@@ -71,6 +70,13 @@ def identity(value: object) -> str:
     return text if len(text) == 1 else text.casefold().removesuffix(".")
 
 
+def distinct_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The different labels in order, and each row's position among them."""
+    labels = labels.astype(str) if labels.dtype == object else labels
+    distinct = np.unique(labels)
+    return distinct, np.searchsorted(distinct, labels)  # cheaper than sorting the rows
+
+
 def label_indices(y: Any, classes: Any) -> np.ndarray:
     """Each label's position in `classes`, or -1 where it is not among them."""
     labels, classes = np.asarray(y), np.asarray(classes)
@@ -78,6 +84,6 @@ def label_indices(y: Any, classes: Any) -> np.ndarray:
         labels, classes = labels.astype(float), classes.astype(float)
     exact = {str(name): index for index, name in enumerate(classes)}
     alike = {identity(name): index for index, name in enumerate(classes)}
-    distinct, codes = np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)
+    distinct, codes = distinct_labels(labels)
     positions = [exact.get(str(name), alike.get(identity(name), -1)) for name in distinct]
     return np.array(positions, np.intp)[codes]

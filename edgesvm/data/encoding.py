@@ -65,7 +65,7 @@ def _matched_by_position(sheet: Sheet, schema: Schema, needed: list[str]) -> She
 
 def encode_sheet(sheet: Sheet, schema: Schema) -> tuple[np.ndarray, list[str]]:
     """float32 X and notes, from a sheet whose columns have been matched."""
-    X = np.empty((len(sheet), len(schema.features)), np.float32)
+    X = np.empty((len(sheet), len(schema.features)), np.float32, order="F")
     notes, start = [], 0
     for column, members in groupby(schema.features, lambda feature: feature.column):
         features = list(members)

@@ -16,9 +16,8 @@ def group_codes(groups: Sequence[Hashable | None]) -> tuple[np.ndarray, str]:
     keys = [(number,) if group is None else group for number, group in enumerate(groups)]
     codes = {key: code for code, key in enumerate(dict.fromkeys(keys))}
     given = any(group is not None for group in groups)
-    return np.array(
-        [codes[key] for key in keys]
-    ), "the given groups of recordings" if given else "whole recordings"
+    phrase = "the given groups of recordings" if given else "whole recordings"
+    return np.array([codes[key] for key in keys]), phrase
 
 
 def with_stretches(dataset: Dataset) -> Dataset:
@@ -36,10 +35,9 @@ def with_stretches(dataset: Dataset) -> Dataset:
         return dataset
     which = "the data" if dataset.y is None else listed(lone)
     note = (
-        f"There is only one recording or group of {which}, "
-        f"so it was cut into {STRETCHES} consecutive stretches. "
-        "A score on them shows how the model does later in the same run, which is easier than a new run or "
-        "another machine. Add recordings to measure that."
+        f"There is only one recording or group of {which}, so it was cut into {STRETCHES} consecutive "
+        "stretches. A score on them shows how the model does later in the same run, which is easier than a "
+        "new run or another machine. Add recordings to measure that."
     )
     grouping = "consecutive stretches" if len(lone) == len(classes) else f"{dataset.grouping}, and stretches"
     return replace(dataset, notes=(*dataset.notes, note), grouping=grouping)

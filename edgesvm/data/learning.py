@@ -10,9 +10,10 @@ import pyarrow as pa
 from edgesvm.data.cells import TIMESTAMP, Categories, share_matching, to_categories, to_numbers
 from edgesvm.data.encoding import write_indicators
 from edgesvm.data.roles import bookkeeping, is_label_name, is_time_name
-from edgesvm.data.schema import MAX_FEATURES, Feature, as_float32, counted, listed
+from edgesvm.data.schema import Feature, as_float32, counted, listed
 from edgesvm.data.sheet import Sheet, check_size
 from edgesvm.errors import DataError
+from edgesvm.limits import MAX_FEATURES
 
 MAX_CATEGORIES = 255
 _GROUPED_NUMBER = r"[-+(]?[\d.,' ]*\d[.,]\d[\d.,]*[-)]?"
@@ -113,11 +114,11 @@ def usable_rows(columns: Sequence[Column], labelled: np.ndarray) -> tuple[np.nda
         if isinstance(column.values, np.ndarray) and (beyond := np.isinf(column.values) & labelled).any():
             infinite |= beyond
             culprits["infinite"].append(column.name)
+    infinite &= ~rare_gap
     dropped = {
         "without a label": ~labelled,
         f"with a gap in {listed(culprits['gap'])}, where gaps are rare": rare_gap,
-        f"with a value that is infinite, or beyond float32, in {listed(culprits['infinite'])}": infinite
-        & ~rare_gap,
+        f"with a value that is infinite, or beyond float32, in {listed(culprits['infinite'])}": infinite,
     }
     notes = [f"Dropped {counted(rows.sum(), 'row')} {why}." for why, rows in dropped.items() if rows.any()]
     return labelled & ~rare_gap & ~infinite, gappy, notes

@@ -53,9 +53,8 @@ def free_columns(sheet: Sheet, outline: Schema) -> list[str]:
 
 def is_measurement(count: int, rows: int, *, fractional: bool) -> bool:
     """Whether `count` different values in so many rows are too many for labels."""
-    return count > (_MOST_FRACTIONAL_CLASSES if fractional else MAX_CLASSES) or (
-        count > 4 and 2 * count > rows
-    )
+    most = _MOST_FRACTIONAL_CLASSES if fractional else MAX_CLASSES
+    return count > most or (count > 4 and 2 * count > rows)
 
 
 def last_column(sheets: Sequence[Sheet], outline: Schema) -> str:
@@ -64,10 +63,9 @@ def last_column(sheets: Sequence[Sheet], outline: Schema) -> str:
         count, rows, measured = _variety(sheets, name)
         if measured:
             raise DataError(
-                f"{sheets[0].source}: the last column, {name!r}, "
-                f"has {count:,} different values in {rows:,} rows, "
-                "so it is not a label. Name the label column with --label, use --one-class if every row is "
-                "healthy, or --window if the rows are raw samples."
+                f"{sheets[0].source}: the last column, {name!r}, has {count:,} different values in {rows:,} "
+                "rows, so it is not a label. Name the label column with --label, use --one-class if every "
+                "row is healthy, or --window if the rows are raw samples."
             )
         if count:
             return name

@@ -77,9 +77,8 @@ def shared_rate(found: Mapping[str, Rate | None], given: float | None) -> tuple[
     known = {name: rate for name, rate in found.items() if rate is not None}
     if not known:
         return UNKNOWN_RATE, [
-            "The recordings do not give their sampling rate, "
-            "so times are in samples and frequencies in cycles "
-            "per sample. The device must sample at the same rate; --rate records it in the header."
+            "The recordings do not give their sampling rate, so times are in samples and frequencies in "
+            "cycles per sample. The device must sample at the same rate; --rate records it in the header."
         ]
     name, middle = sorted(known.items(), key=lambda item: item[1].hertz)[len(known) // 2]
     hertz = _rounded(middle.hertz)

@@ -136,9 +136,8 @@ def _training_labels(sources: Sequence[Source], recordings: Sequence[Recording])
     folders = {source.path: source.path.absolute().parent.name for source in bare}
     if bare and (len(bare) < len(sources) or len(set(folders.values())) < 2):
         raise DataError(
-            f"{bare[0].path} has no label. Put the recordings in a subfolder for each class, "
-            "or list them in a "
-            "manifest with the columns file and label. If all are healthy, use --one-class."
+            f"{bare[0].path} has no label. Put the recordings in a subfolder for each class, or list them "
+            "in a manifest with the columns file and label. If all are healthy, use --one-class."
         )
     return [folders.get(source.path, source.label) for source in sources]
 
@@ -205,9 +204,8 @@ def _extract(
         )
     if saturated:
         notes.append(
-            f"At {signal.counts_per_unit:g} counts per unit, "
-            f"{counted(saturated, 'window')} went beyond 16 bits "
-            "and saturated. Check the recordings' units against --counts-per-unit."
+            f"At {signal.counts_per_unit:g} counts per unit, {counted(saturated, 'window')} went beyond "
+            "16 bits and saturated. Check the recordings' units against --counts-per-unit."
         )
     y, labelled, label_notes = to_labels(pa.array(window_labels))
     codes, grouping = group_codes(groups)

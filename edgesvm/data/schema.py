@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from edgesvm.errors import DataError
-from edgesvm.limits import MAX_FEATURES as MAX_FEATURES
+from edgesvm.limits import MAX_FEATURES
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
@@ -49,7 +49,7 @@ class Schema:
     def encode(self, X: Any) -> np.ndarray:
         """float32 (n, d) from an array, a list of rows, one row, or a frame whose columns match by name."""
         if type(X) is not np.ndarray:
-            if hasattr(X, "iloc"):
+            if hasattr(X, "iloc") and not self._is_in_order(X):
                 return self._encode_cells(X)
             X = as_array(X)
         if X.ndim == 1:
@@ -62,6 +62,13 @@ class Schema:
                 f"Give the features in the training order: {listed(self.names)}."
             )
         return X if X.dtype == np.float32 else as_float32(X)
+
+    def _is_in_order(self, frame: Any) -> bool:
+        """Whether a frame or series holds just the features, as numbers, and so can be read as an array."""
+        if any(feature.category is not None for feature in self.features):
+            return False
+        columns = [feature.column for feature in self.features]
+        return frame.axes[-1].tolist() == columns and np.asarray(frame).dtype.kind in "fiu"
 
     def _encode_cells(self, X: Any) -> np.ndarray:
         from edgesvm.data.encoding import encode_cells  # arrays should not pay for importing Arrow

@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from edgesvm.data.cells import to_column, to_numbers
-from edgesvm.data.schema import MAX_FEATURES, as_array, listed
+from edgesvm.data.schema import as_array, listed
 from edgesvm.errors import DataError
+from edgesvm.limits import MAX_FEATURES
 
 LABEL_NAMES = ("label", "class", "target")
 MAX_CELLS = 2**30

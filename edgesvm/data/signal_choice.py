@@ -49,11 +49,9 @@ def choose_signal(
     scale = extent.scale() if counts_per_unit is None else counts_per_unit
     if counts_per_unit is None and not extent.counts:
         notes.append(
-            f"Samples are scaled by {scale:.10g} counts per unit, "
-            f"so 16 bits span ±{INT16.max / scale:.3g} for a "
-            f"training peak of {extent.peak.max():.3g}. The device must use the same scale; "
-            "--counts-per-unit "
-            "sets your sensor's."
+            f"Samples are scaled by {scale:.10g} counts per unit, so 16 bits span ±{INT16.max / scale:.3g} "
+            f"for a training peak of {extent.peak.max():.3g}. The device must use the same scale; "
+            "--counts-per-unit sets your sensor's."
         )
     faint = [
         name for name, swing in zip(names, extent.swing, strict=True) if 0 < swing * scale < FAINT_COUNTS
@@ -70,9 +68,8 @@ def _common_channels(recordings: Sequence[Recording], window: int) -> list[str]:
     for recording in recordings:
         if len(own := own_channels(recording, window)) != len(first):
             raise DataError(
-                f"{recordings[0].name} has the channels {listed(first)}, "
-                f"but {recording.name} has {listed(own)}. "
-                "Choose some that all the recordings have with --channels."
+                f"{recordings[0].name} has the channels {listed(first)}, but {recording.name} has "
+                f"{listed(own)}. Choose some that all the recordings have with --channels."
             )
     return first
 

@@ -12,9 +12,7 @@ from edgesvm.files import write_atomically
 
 
 def write_recordings(folder: Path, states: Sequence[str], count: int, seconds: float, seed: int) -> None:
-    """`count` WAV files of each state, at loads spread from idle to full, and a manifest that groups
-    them by load.
-    """
+    """`count` WAV files of each state, at loads from idle to full, and a manifest that groups by load."""
     manifest = ["file,label,group"]
     for number, load in enumerate((np.arange(count) + 0.5) / count):
         for state in states:

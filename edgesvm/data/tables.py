@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from edgesvm.data.cells import Categories, to_categories, to_column, to_labels
-from edgesvm.data.dataset import MAX_CLASSES, Dataset
+from edgesvm.data.dataset import Dataset
 from edgesvm.data.encoding import encode_sheet, match_columns
 from edgesvm.data.formats import Paths, as_paths, read_sheet
 from edgesvm.data.learning import Column, build_features, joined_text, read_column, usable_rows
@@ -17,6 +17,7 @@ from edgesvm.data.outline import is_measurement, last_column, name_roles, withou
 from edgesvm.data.schema import Schema, counted, listed
 from edgesvm.data.sheet import Sheet, memory_sheet
 from edgesvm.errors import DataError
+from edgesvm.limits import MAX_CLASSES
 
 
 def read_training_tables(
@@ -168,7 +169,7 @@ def check_classes(y: np.ndarray) -> None:
             f"The label has {count:,} different values; the limit is {MAX_CLASSES} classes. "
             "If it is a measurement, name the right column with --label, or use --one-class."
         )
-    if y.dtype.kind == "f" and is_measurement(count, len(y), fractional=True):
+    if y.dtype.kind == "f" and (y != np.rint(y)).any() and is_measurement(count, len(y), fractional=True):
         raise DataError(
             f"The label has {count:,} different values in {len(y):,} rows, with fractions, so it is a "
             "measurement. edgesvm classifies: give each row a class."

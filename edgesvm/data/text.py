@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import logging
-import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import IO, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from bs4 import UnicodeDammit
 
@@ -23,7 +23,8 @@ from edgesvm.errors import DataError
 BLOCK_CHARACTERS = 1 << 21
 MAX_BYTES = 1 << 31
 _HEAD_LINES = 1000
-_IRREGULAR = re.compile(r"\n[ \t]*[#%/;,|\r\n]|\n\t\t")
+_FEWEST_HEAD_LINES = 8
+_NO_DATA_OPENINGS = frozenset({"", "#", "%", "/", ";"})  # of a line that may be empty or a comment
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it takes an empty file for an undecodable one
 
@@ -61,12 +62,12 @@ class DelimitedText:
 
     def __init__(self, source: str, stream: IO[str], known: Collection[str] = ()) -> None:
         self.source, self._stream = source, stream
-        head = stream.readlines(BLOCK_CHARACTERS)
-        head += islice(stream, max(0, 8 - len(head)))
+        opening = io.StringIO(self._read_block() + "".join(islice(stream, _FEWEST_HEAD_LINES)))
+        head = list(islice(opening, _HEAD_LINES))
         if any("\0" in line for line in head[:2]):
             raise DataError(f"{source} is not a text table. Save it as CSV, xlsx, Parquet or NPZ.")
-        self._separator = find_separator(head[:_HEAD_LINES])
-        reader = split_lines(head[:_HEAD_LINES], self._separator)
+        self._separator = find_separator(head)
+        reader = split_lines(head, self._separator)
         rows, ends = [], [0]
         for row in reader:
             check_size(source, 1, len(row))
@@ -74,17 +75,17 @@ class DelimitedText:
             ends.append(reader.line_num)
         self.layout = require_layout(source, rows, self._separator, known)
         self.preamble = head[: ends[self.layout.start]]
-        self._pending = head[len(self.preamble) :]
+        self._pending = "".join(head[len(self.preamble) :]) + opening.read()
 
     def blocks(self) -> Iterator[Block]:
-        done = len(self.preamble)
-        lines = self._pending
-        while lines:
-            if (columns := self._regular_columns(lines)) is not None:
-                yield Block(columns, np.arange(done + 1, done + len(lines) + 1))
-                done += len(lines)
-                lines = self._stream.readlines(BLOCK_CHARACTERS)
+        done, text = len(self.preamble), self._pending
+        while text:
+            if (columns := self._regular_columns(text)) is not None:
+                yield Block(columns, done + 1 + np.arange(len(columns[0])))
+                done += len(columns[0])
+                text = self._read_block()
                 continue
+            lines = io.StringIO(text).readlines()
             reader = split_lines(chain(lines, self._stream), self._separator)  # a quoted cell may run on
             numbered, start = [], 0
             try:
@@ -94,25 +95,35 @@ class DelimitedText:
             except csv.Error as error:
                 raise _open_quote(self.source, done + start + 1) from error
             done += start
-            lines = self._stream.readlines(BLOCK_CHARACTERS)
-            yield squared(self.source, numbered, self.layout, ends_file=not lines)
+            text = self._read_block()
+            yield squared(self.source, numbered, self.layout, ends_file=not text)
+        self._stream.close()  # frees the file's bytes before the blocks are joined
 
-    def _regular_columns(self, lines: list[str]) -> list[pa.Array] | None:
-        """Arrow's faster reader takes a block that has no quotes, comments, empty or ragged rows."""
-        text = "".join(lines)
-        if self._separator == " " or '"' in text or _IRREGULAR.search("\n" + text):
+    def _read_block(self) -> str:
+        return self._stream.read(BLOCK_CHARACTERS) + self._stream.readline()
+
+    def _regular_columns(self, text: str) -> list[pa.Array] | None:
+        """Arrow's faster reader takes a block in which every line is one whole row of data."""
+        data, quoted = text.encode(), '"' in text
+        if quoted and (self._separator == " " or ' "' in text):  # Arrow sees no quote after a space
             return None
-        names, data = [str(column) for column in range(self.layout.width)], text.encode()
+        if self._separator == " ":
+            data = b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
+        names = [str(column) for column in range(self.layout.width)]
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data),
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-                pyarrow.csv.ParseOptions(delimiter=self._separator),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                pyarrow.csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
         except pa.ArrowInvalid:
             return None
-        return [column.combine_chunks() for column in table.columns] if len(table) == len(lines) else None
+        columns = [column.chunk(0) for column in table.combine_chunks().columns]
+        if quoted and any(pc.match_substring(column, "\n").true_count for column in columns):
+            return None
+        openings = pc.utf8_slice_codeunits(pc.utf8_ltrim_whitespace(columns[0]), 0, 1).unique()
+        return columns if _NO_DATA_OPENINGS.isdisjoint(openings.to_pylist()) else None
 
 
 def require_layout(source: str, rows: list[Row], separator: str, known: Collection[str]) -> Layout:
@@ -157,6 +168,7 @@ def join_blocks(source: str, blocks: Iterable[Block], layout: Layout) -> Sheet:
         for part, column in zip(parts, columns, strict=True):
             part.append(column)
     joined = [pa.concat_arrays(parts.pop(0)) for _ in range(layout.width)]
+    pa.default_memory_pool().release_unused()
     note = f"{source}: skipped {counted(skipped, 'line')} of titles, units or comments."
     notes = (note,) if skipped else ()
     return build_sheet(

@@ -31,10 +31,8 @@ def own_channels(recording: Recording, window: int) -> list[str]:
     if width > WIDE and width != window:
         raise DataError(
             f"{recording.name} has {width:,} values a line, so each line is taken as a window. "
-            "For one channel, "
-            f"give --window {width}, or --channels x with a shorter window. "
-            "If channels alternate along the line, "
-            "name them, as in --channels x,y,z."
+            f"For one channel, give --window {width}, or --channels x with a shorter window. "
+            "If channels alternate along the line, name them, as in --channels x,y,z."
         )
     return recording.columns if width <= WIDE else channel_names(1)
 
@@ -70,9 +68,8 @@ def pick_columns(recording: Recording, channels: Sequence[str]) -> list[str]:
         f" {name!r} is {recording.left_out[name]}." for name in missing if name in recording.left_out
     )
     raise DataError(
-        f"{recording.name} has no channel {listed(missing)}; "
-        f"it has {listed(recording.columns) or 'none'}.{reasons} "
-        "Every recording needs the model's channels, which --channels chooses in training."
+        f"{recording.name} has no channel {listed(missing)}; it has {listed(recording.columns) or 'none'}."
+        f"{reasons} Every recording needs the model's channels, which --channels chooses in training."
     )
 
 

@@ -32,8 +32,8 @@ def comparison_text(results: dict[str, Any]) -> str:
     ]
     return "\n\n".join(
         [
-            f"{results['protocol']}; t and p are the paired t test of each "
-            f"fold's accuracy against {next(iter(methods))}.",
+            f"{results['protocol']}; t and p are the paired t test of each fold's accuracy "
+            f"against {next(iter(methods))}.",
             table(sizes, ("method", "accuracy", "vectors", "bytes", "t", "p")),
             table(measures, ("mean over classes", *_MEASURES.values())),
             table(per_class, ("F-measure", *methods)),

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -18,17 +17,15 @@ _FORMULA = re.compile(r"[=@\t\r].|[+-](?![\d.,]*([eE][+-]?\d+)?$)", re.DOTALL)
 
 def predictions_csv(model: Model, dataset: Dataset) -> str:
     verdicts, gate = model.classify(dataset), model.machine.gate
-    names = _inert(np.array([*map(str, model.classes), model.unknown]))
-    return _csv(
-        {
-            "prediction": names[verdicts.label],
-            "nearest": names[verdicts.nearest],
-            "reason": np.array([reason.name.lower() for reason in Reason], dtype=object)[verdicts.reason],
-            "margin": (verdicts.margin / model.machine.one).round(4),
-            "novelty": (verdicts.novelty / (gate.unit if gate else 1)).round(4),
-        }
-        | {name: _inert(values) for name, values in dataset.origin.items()}
-    )
+    names = np.array([*map(str, model.classes), model.unknown])
+    columns = {
+        "prediction": _cells(names)[verdicts.label],
+        "nearest": _cells(names)[verdicts.nearest],
+        "reason": _cells(np.array([reason.name.lower() for reason in Reason]))[verdicts.reason],
+        "margin": _fractions(verdicts.margin, model.machine.one),
+        "novelty": _fractions(verdicts.novelty, gate.unit if gate else 1),
+    }
+    return _csv(columns | {name: _cells(values) for name, values in dataset.origin.items()})
 
 
 def features_csv(dataset: Dataset) -> str:
@@ -38,21 +35,26 @@ def features_csv(dataset: Dataset) -> str:
         for name, values in (("group", dataset.groups), ("label", dataset.y))
         if values is not None
     }
-    return _csv({name: _inert(values) for name, values in columns.items()})
+    return _csv({name: _cells(values) for name, values in columns.items()})
 
 
-def _inert(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind not in "UO":
-        return values
-    distinct, codes = np.unique(values.astype(str), return_inverse=True)
-    return np.array(
-        [f"'{text}" if _FORMULA.match(text) else text for text in distinct.tolist()], dtype=object
-    )[codes]
+def _fractions(values: np.ndarray, one: int) -> np.ndarray:
+    return _cells((values / one).round(4) + 0.0)  # the sum turns -0.0 into 0.0
 
 
-def _csv(columns: Mapping[str, Any]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_inert(np.array(list(columns))))
-    writer.writerows(zip(*(values.tolist() for values in columns.values()), strict=True))
-    return text.getvalue()
+def _cells(values: np.ndarray) -> np.ndarray:
+    """Each value as a cell, which is worked out once for all the rows that share it."""
+    distinct, codes = np.unique(values, return_inverse=True)
+    write = _text_cell if values.dtype.kind in "UO" else str
+    return np.array([write(value) for value in distinct.tolist()], dtype=object)[codes]
+
+
+def _text_cell(text: str) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow([f"'{text}" if _FORMULA.match(text) else text])
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _csv(cells: Mapping[str, np.ndarray]) -> str:
+    rows = zip(*(column.tolist() for column in cells.values()), strict=True)
+    return "\n".join([",".join(_cells(np.array(list(cells)))), *map(",".join, rows), ""])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edgesvm.data.dataset import MAX_CLASSES, Dataset, label_indices
+from edgesvm.data.dataset import Dataset, label_indices
 from edgesvm.data.schema import counted, listed
 from edgesvm.errors import DataError
 from edgesvm.fixed.gate import with_gate
@@ -14,6 +14,7 @@ from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.reference import deviations
 from edgesvm.fixed.widths import Probe, choose_precision
+from edgesvm.limits import MAX_CLASSES
 from edgesvm.machine import Inputs
 from edgesvm.methods.sampling import stratified_sample
 from edgesvm.methods.wrap import Change, WrappingClassifier
@@ -36,8 +37,7 @@ def relearned(
     if not model.state:
         raise DataError(
             "Only a model trained with --method wrap can learn or forget rows; "
-            f"this one is {model.record['method']}. "
-            "Train again on all the data."
+            f"this one is {model.record['method']}. Train again on all the data."
         )
     params = {name: value for name, value in model.record["params"].items() if name != "n_features"}
     estimator = WrappingClassifier.from_state(params, model.state)
@@ -45,8 +45,7 @@ def relearned(
         name.removeprefix("scaler_"): part for name, part in model.state.items() if name.startswith("scaler_")
     }
     scaler = Inputs(len(model.schema.features), **stored)
-    # The estimator knows each class by a code that never changes, so that the header's indices keep
-    # their order.
+    # The estimator knows each class by a code that never changes, so the header's indices keep their order.
     labels = dict(zip(estimator.classes_.tolist(), model.classes.tolist(), strict=True))
 
     def coded(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
@@ -78,27 +77,25 @@ def relearned(
     classes = np.array([labels[code] for code in estimator.classes_.tolist()])
     if len(classes) > MAX_CLASSES:
         raise DataError(f"That would make {len(classes)} classes; the limit is {MAX_CLASSES}.")
-    record = model.record | {
+    updated = _requantised(model, estimator, scaler, add)
+    record = updated.record | {
         "rows": len(estimator.rows_),
         "class_rows": np.bincount(estimator.row_classes_).tolist(),
         "details": estimator.details(),
         "accuracy_text": "not measured since the last update; run `edgesvm evaluate`",
         "held_out": None,
     }
-    updated = _requantised(model, estimator, scaler, add)
     return replace(
         updated,
         classes=classes,
-        record=record | {"precision": updated.record["precision"]},
+        record=record,
         state=model.state | estimator.state() | {"scaler_reach": scaler.reach},
         tolerated_faults=_carried_faults(updated, classes, add),
     )
 
 
 def _requantised(model: Model, estimator: WrappingClassifier, scaler: Inputs, add: Dataset | None) -> Model:
-    """The model with the estimator's spheres and the same gate; on the same grid unless the inputs
-    reach further.
-    """
+    """The estimator's spheres behind the same gate, and on the same grid unless the inputs reach further."""
     source, before = estimator.to_machine().behind(scaler), model.machine
     rows = _stored_sample(estimator)[0]
     typical = np.zeros((len(rows), scaler.n_features), np.float32)
@@ -124,7 +121,8 @@ def _requantised(model: Model, estimator: WrappingClassifier, scaler: Inputs, ad
         assert machine.gate is not None
         threshold = min(round(before.gate.threshold * machine.one / before.one), machine.gate.ceiling - 1)
         machine = replace(machine, gate=replace(machine.gate, threshold=threshold))
-    return replace(model, machine=machine, float_machine=source, record={"precision": precision.to_json()})
+    record = model.record | {"precision": precision.to_json()}
+    return replace(model, machine=machine, float_machine=source, record=record)
 
 
 def _stored_sample(estimator: WrappingClassifier) -> tuple[np.ndarray, np.ndarray]:
