@@ -96,6 +96,31 @@ def test_rows_beyond_the_given_ones_still_agree():
     assert np.mean(edgesvm.convert(original, X).predict(new) == original.predict(new)) >= 0.998
 
 
+def test_classes_may_be_whole_floats():
+    X = np.arange(60.0)[:, None]
+    y = X[:, 0] // 10
+    assert edgesvm.convert(SVC(gamma=0.05).fit(X, y), X).predict(X).tolist() == y.tolist()
+
+
+def test_an_outlying_vector_leaves_a_polynomial_kernel_its_bits():
+    X, y, new = table()
+    original = pipe(RobustScaler(), SVC(kernel="poly", gamma=0.5)).fit(X, y)
+    svc = original[-1]  # the same kernel values, from a vector 300 times as long
+    svc.support_vectors_[0] *= 300
+    svc._dual_coef_[:, 0] /= 300**3
+    svc.dual_coef_ = svc._dual_coef_
+    model = edgesvm.convert(original, X)
+    assert np.mean(model.predict(new) == original.predict(new)) >= 0.998
+
+
+def test_agreement_that_holds_only_on_the_given_rows_is_a_warning():
+    X, y = np.repeat([[0.0], [4.0]], 20, axis=0), np.repeat([0, 1], 20)
+    assert edgesvm.convert(SVC(gamma=0.1).fit(X, y), X).record["warnings"] == []
+    X += 2.0**23  # from here float32 holds only whole numbers, too few to place the boundary
+    warnings = edgesvm.convert(SVC(gamma=0.1).fit(X, y), X).record["warnings"]
+    assert "synthetic rows" in warnings[0]
+
+
 @pytest.mark.parametrize("front", [MaxAbsScaler(), TruncatedSVD(5, random_state=0)])
 def test_a_model_fitted_on_sparse_rows(front):
     X = sparse.csr_matrix(np.random.default_rng(0).poisson(0.4, (200, 12)).astype(float))

@@ -72,10 +72,8 @@ def _with_fewer_vectors(original: Original, data: Dataset, options: Options) -> 
     sample = data.X[:: len(data.X) // _PURSUED_ROWS + 1]
     points = front(np.vstack([sample, rows_near(data.X, _PURSUED_ROWS, options.seed)]))
     vectors = machine.vectors[:: len(machine.vectors) // _MOST_CANDIDATE_VECTORS + 1]
-    values, sums = (
-        kernel_matrix(machine.kernel, points, vectors),
-        machine.scores(points)[:, 0] - machine.biases,
-    )
+    values = kernel_matrix(machine.kernel, points, vectors)
+    sums = machine.scores(points)[:, 0] - machine.biases
     norms = np.maximum(np.linalg.norm(values, axis=0), np.finfo(float).tiny)
     for count in (count for count in _VECTOR_COUNTS if count < len(vectors)):
         # The pursuit warns when it is exact with fewer vectors than it was allowed.
@@ -85,7 +83,7 @@ def _with_fewer_vectors(original: Original, data: Dataset, options: Options) -> 
         smaller = replace(original, machine=reduced, answer=answers_of(front, reduced))
         if (model := direct_model(smaller, data, smaller.answer(data.X), options)) is not None:
             note = f"Kept {np.count_nonzero(duals):,} of the original's {len(machine.vectors):,} vectors."
-            gate_text = "a boundary fitted to the original's"
-            return replace(model, record=model.record | {"notes": [note], "gate_text": gate_text})
+            texts = {"notes": [note], "warnings": [], "gate_text": "a boundary fitted to the original's"}
+            return replace(model, record=model.record | texts)
     limits = " and ".join(f"--{name} {limit}" for name, limit in options.budget.limits.items())
     raise BudgetError(f"No form of this model fits {limits} on {options.budget.mcu}. Raise the budget.")

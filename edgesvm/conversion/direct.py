@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,8 @@ class Form:
     integer: IntegerMachine
     precision: Precision
     agreement: float  # with the original, on the given rows
-    gate: dict[str, Any] = field(default_factory=dict)  # entries for the record
+    gate_text: str | None = None  # of a gate that was added
+    warnings: tuple[str, ...] = ()
 
 
 def integer_answers(integer: IntegerMachine, X: np.ndarray) -> np.ndarray:
@@ -81,7 +83,13 @@ def _chosen_form(original: Original, X: np.ndarray, answers: np.ndarray, options
             if fitting[-1][0] >= _SURE_AGREEMENT:
                 break
     if fitting:
-        form = max(fitting, key=lambda entry: entry[0])[1]
+        share, form = max(fitting, key=lambda entry: entry[0])
+        if share < LEAST_AGREEMENT:
+            warning = (
+                f"On {len(near):,} synthetic rows near the given ones the model agrees with the original on "
+                f"only {share:.2%}, and new rows may fare alike. Clip any outliers, and fit it again."
+            )
+            form = replace(form, warnings=(warning,))
         form = _gated(original, form, X, answers, options) if options.reject else form
         return form if budget.strain(footprint(form.integer, None, budget.mcu)) <= 1 else None
     if budget.limits:
@@ -97,19 +105,27 @@ def _forms(
     typical = as_float32(np.vstack([sample, rows_near(X, _FITTED_ROWS - len(sample), seed + 1)]))
     given = as_float32(X[:: len(X) // _PROBED_ROWS + 1])
     for machine in lowerings(original, X, typical):
+        form = cache(partial(_form, machine, typical, X, answers))
         precisions = [Precision(), Precision(detail=Detail.WIDE)][: 1 if machine.kernel is None else 2]
-        if not original.one_class:  # fidelity compares classes, which says nothing of a one-class boundary
+        usual = form(Precision())
+        # Fidelity compares classes, which says nothing of a one-class boundary.
+        if usual and usual.agreement >= LEAST_AGREEMENT and not original.one_class:
             probe = Probe(machine, typical, np.vstack([given, near]))
             with suppress(QuantisationError):
                 precisions.insert(0, choose_precision([probe], _MOST_DISAGREEMENT)[0])
-        for precision in dict.fromkeys(precisions):
-            try:
-                integer = quantise(machine, typical, precision)
-            except QuantisationError:
-                continue
-            if original.one_class:
-                integer = _with_own_boundary(integer, machine, as_float32(X))
-            yield Form(machine, integer, precision, agreement_of(integer, X, answers))
+        yield from filter(None, map(form, dict.fromkeys(precisions)))
+
+
+def _form(
+    machine: Machine, typical: np.ndarray, X: np.ndarray, answers: np.ndarray, precision: Precision
+) -> Form | None:
+    try:
+        integer = quantise(machine, typical, precision)
+    except QuantisationError:
+        return None
+    if machine.n_classes == 1:
+        integer = _with_own_boundary(integer, machine, as_float32(X))
+    return Form(machine, integer, precision, agreement_of(integer, X, answers))
 
 
 def _with_own_boundary(integer: IntegerMachine, machine: Machine, X: np.ndarray) -> IntegerMachine:
@@ -132,7 +148,7 @@ def _gated(original: Original, form: Form, X: np.ndarray, answers: np.ndarray, o
     task = Task(as_float32(X), answers, None, options.seed)
     integer, held_out = add_gate(task, Assembly(form.source, form.integer), options)
     text, warnings = promise(options.reject, rejected_by(integer, held_out, options.reject))
-    return replace(form, integer=integer, gate={"gate_text": text, "warnings": warnings})
+    return replace(form, integer=integer, gate_text=text, warnings=(*form.warnings, *warnings))
 
 
 def _record(
@@ -148,7 +164,7 @@ def _record(
         "rows": len(answers),
         "class_rows": np.bincount(answers[answers >= 0], minlength=len(original.classes)).tolist(),
         "split_text": "none: the model was trained elsewhere, and the given rows set its ranges and widths",
-        "gate_text": own_gate if original.one_class else promise(0, np.zeros(0))[0],
+        "gate_text": own_gate if original.one_class else form.gate_text or promise(0, np.zeros(0))[0],
         "held_out": None,
         "gate_plan": None,
         "unseen_recall": None,
@@ -159,8 +175,8 @@ def _record(
         "importances": [],
         "details": {},
         "notes": [],
-        "warnings": [],
-    } | form.gate
+        "warnings": list(form.warnings),
+    }
 
 
 def _unfaithful(original: Original, X: np.ndarray, answers: np.ndarray, closest: float) -> QuantisationError:

@@ -33,7 +33,7 @@ def lowerings(original: Original, X: np.ndarray, rows: np.ndarray) -> Iterator[M
         machines = [_on_unit_boundary(original, rows, clearance) for clearance in _CLEARANCES]
     elif original.caveat:  # hinge decoding settles ties by the scores' sizes, much as break_ties does
         machines.append(replace(original.machine, rule="hinge"))
-    machines = [fold_linear(machine) for machine in machines]
+    machines = [_levelled(fold_linear(machine)) for machine in machines]
     centre = _centre(original, machines[0], X)
     deviations = np.abs(X[:, original.front.columns] - centre)
     for headroom, quantile in _REACHES:
@@ -42,6 +42,20 @@ def lowerings(original: Original, X: np.ndarray, rows: np.ndarray) -> Iterator[M
         for machine in machines:
             lowered = _behind_front(original, machine, centre, spread, headroom, quantile == 1)
             yield lowered if quantile == 1 else _drawn_in(lowered, rows)
+
+
+def _levelled(machine: Machine) -> Machine:
+    """The same scores from vectors of one length, where the kernel is a plain power of the dot product.
+
+    Otherwise an outlying vector sets the range of every kernel value, and leaves the rest no bits.
+    """
+    kernel = machine.kernel
+    if machine.vectors is None or kernel is None or kernel.kind != "poly" or kernel.coef0:
+        return machine
+    lengths = np.linalg.norm(machine.vectors, axis=1)
+    factors = np.where(lengths > 0, lengths / lengths.mean(), 1)
+    vectors, coefficients = machine.vectors / factors[:, None], machine.coefficients * factors**kernel.degree
+    return replace(machine, vectors=vectors, coefficients=coefficients)
 
 
 def _centre(original: Original, machine: Machine, X: np.ndarray) -> np.ndarray:

@@ -85,9 +85,8 @@ def convert_original(original: Original, data: Dataset, options: Options) -> Mod
 
 def _agreement(original: Original, model: Model, data: Dataset, answers: np.ndarray) -> dict[str, Any]:
     """With labels, also the accuracy of both models on the rows of known classes."""
-    own = np.append(label_indices(model.classes, original.classes), -1)[
-        integer_answers(model.machine, data.X)
-    ]
+    originals = np.append(label_indices(model.classes, original.classes), -1)
+    own = originals[integer_answers(model.machine, data.X)]
     agreement = {"original": original.title, "rows": len(answers), "share": float(np.mean(own == answers))}
     if data.y is None or original.one_class:
         return agreement
