@@ -3,6 +3,7 @@ import pytest
 from examples import QUICK, blobs
 
 import edgesvm
+from edgesvm.data.dataset import Dataset
 from edgesvm.errors import DataError
 from edgesvm.fixed.reference import trace
 
@@ -107,3 +108,11 @@ def test_faults_and_a_few_rows_do_not_move_a_monitor():
         edgesvm.update(model, calibrate=new[labels == 0][:3]).machine.gate.threshold
         >= model.machine.gate.threshold
     )
+
+
+def test_a_monitor_calibrates_on_a_sole_label_beside_rows_without_one():
+    X, y = blobs(600)
+    X = X[y == 0].astype(np.float32)
+    model, labelled = edgesvm.train(X, jobs=1), np.arange(len(X)) > 0
+    rows = Dataset(X, np.where(labelled, "fine", ""), None, model.schema, labelled=labelled)
+    assert edgesvm.update(model, calibrate=rows).hash == edgesvm.update(model, calibrate=X).hash

@@ -58,9 +58,10 @@ def examine(model: Model, data: Dataset) -> Findings:
     else:
         answers = np.bincount(model.classify(data).label % (n_classes + 1), minlength=n_classes + 1)
     sample = data.take(np.random.default_rng(0).permutation(rows)[:_SAMPLED_ROWS])
-    truth = np.full(len(sample.X), UNLABELLED) if sample.y is None else true_classes(model, sample.y)
-    if sample.labelled is not None:
-        truth[~sample.labelled] = UNLABELLED
+    truth = np.full(len(sample.X), UNLABELLED)
+    if sample.y is not None:
+        labelled = slice(None) if sample.labelled is None else sample.labelled
+        truth[labelled] = true_classes(model, sample.y[labelled])
     return Findings(rows, answers, evaluation, model.schema.filled(sample.X), truth, model.classify(sample))
 
 

@@ -14,7 +14,6 @@ from edgesvm.model import Model
 from edgesvm.options import DEFAULT_REJECT
 from edgesvm.training.calibration import require_gate
 from edgesvm.training.recalibration import recalibrated
-from edgesvm.training.relearning import relearned
 
 
 def update(
@@ -39,6 +38,8 @@ def update(
     )
     remove_classes = [remove_classes] if np.ndim(remove_classes) == 0 else remove_classes
     if add is not None or remove is not None or len(remove_classes):
+        from edgesvm.training.relearning import relearned  # --calibrate should not wait for scikit-learn
+
         model = relearned(model, add, remove, remove_classes, changes)
     if calibrate is not None or reject is not None:
         rate = (model.record["reject"] or DEFAULT_REJECT) if reject is None else reject
@@ -68,4 +69,4 @@ def _usable(model: Model, data: Dataset, changes: list[str]) -> Dataset:
         raise DataError("Every row has a missing or infinite value, or text that the model never saw.")
     if not whole.all():
         changes.append(f"Left out {counted(int((~whole).sum()), 'row')} with a missing or infinite value.")
-    return replace(data, X=X).take(whole)
+    return replace(data, X=X).take(slice(None) if whole.all() else whole)
