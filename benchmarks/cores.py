@@ -25,7 +25,7 @@ from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.widths import Probe, choose_precision
 from edgesvm.machine import Inputs, Machine
-from edgesvm.methods.svm import machine_from_svc
+from edgesvm.methods.svm import pooled_machine
 from edgesvm.model import Model
 from edgesvm.profiling import profile
 from edgesvm.targets.run import measure
@@ -146,7 +146,7 @@ def fitted_svc(features: int, widest: bool) -> tuple[Model, np.ndarray, Peer]:
     X, mean, deviation = X.astype(np.float32), X.mean(axis=0), X.std(axis=0)
     svc = SVC(C=10, gamma=1 / features).fit((X - mean) / deviation, y)
     scaler = Inputs(features, np.arange(features), mean, 1 / deviation, np.full(features, np.inf))
-    machine = machine_from_svc(svc).behind(scaler)
+    machine = pooled_machine(svc).behind(scaler)
     schema = Schema(tuple(Feature(f"f{i}", f"f{i}") for i in range(features)))
     precision = Precision() if widest else choose_precision([Probe(machine, X, X, y)])[0]
     model = Model(quantise(machine, X, precision), machine, schema, svc.classes_, RECORD)

@@ -71,6 +71,13 @@ class Kernel:
         argument = self.gamma * dots + self.coef0
         return np.tanh(argument) if self.kind == "sigmoid" else argument**self.degree
 
+    def between(self, points: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(points, vectors) kernel values, and squared distances."""
+        dots = points @ vectors.T
+        distances = (points**2).sum(axis=1)[:, None] + (vectors**2).sum(axis=1)
+        distances -= 2 * dots
+        return self(dots, distances), distances
+
 
 @dataclass(frozen=True, eq=False)
 class Machine:
@@ -129,6 +136,5 @@ class Machine:
         points = self.embed(X)
         if self.vectors is None or self.kernel is None:
             return points @ self.coefficients.T + self.biases, None
-        dots = points @ self.vectors.T
-        distances = (points**2).sum(axis=1)[:, None] + (self.vectors**2).sum(axis=1) - 2 * dots
-        return self.kernel(dots, distances) @ self.coefficients.T + self.biases, distances
+        values, distances = self.kernel.between(points, self.vectors)
+        return values @ self.coefficients.T + self.biases, distances

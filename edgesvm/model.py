@@ -40,7 +40,7 @@ _STORED_TYPES = (
     ),
 )
 _RECORD_KINDS: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("params", "precision", "fidelity", "details"), dict),
+    **dict.fromkeys(("params", "precision", "fidelity", "details", "budget"), dict),
     **dict.fromkeys(("class_rows", "frontier", "importances", "notes", "warnings"), list),
     **dict.fromkeys(("seed", "rows", "reject"), (int, float)),
     "mcu": str,
@@ -177,6 +177,8 @@ class Model:
         from edgesvm.codegen.header import prefix_from
 
         if target == "c":
+            if Path(path).suffix.lower() in (".zip", ".ino"):
+                raise DataError(f"{path} is no name for a header. Name a .h file, or use the target arduino.")
             _write(path, self.header(name or prefix_from(Path(path).stem), self_test))
         elif target == "arduino":
             write_library(self, Path(path), name, self_test)

@@ -38,6 +38,12 @@ def test_inputs_by_hand():
     ]
 
 
+def test_gains_of_opposite_sign_do_not_cancel_in_the_range_proof():
+    pair = np.ones(2, int)
+    stage = InputStage(2, np.arange(2), 0 * pair, 0 * pair, 100 * pair, gain=np.array([3, -3]))
+    assert stage.bounds.tolist() == [300, 300]
+
+
 def test_decisions_by_hand():
     scores = np.array([[5, -1, 2], [0, 0, 0], [-3, 4, 6]])  # pairs (0,1), (0,2), (1,2)
     assert [part.tolist() for part in decide("votes", 3, scores, None, None, 4)] == [[0, 2, 1], [-1, 0, 3]]

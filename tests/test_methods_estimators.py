@@ -17,7 +17,7 @@ from edgesvm.methods.meb import MEBSVC, ball_rows
 from edgesvm.methods.refine import RefinedSVC
 from edgesvm.methods.registry import METHODS
 from edgesvm.methods.svbm import SVBMClassifier, structured_sample
-from edgesvm.methods.svm import KernelSVC, machine_from_svc
+from edgesvm.methods.svm import KernelSVC, fold_linear, pooled_machine
 from edgesvm.methods.svm_knn import SVMKNNClassifier
 
 # The monitor tells no classes apart; test_gate.py covers it.
@@ -79,7 +79,7 @@ def test_a_wrong_parameter_is_named():
 def test_machine_equals_the_svc(kernel, classes, solver, store):
     X, y = table(classes)
     svc = solver(kernel=kernel, coef0=0.3, decision_function_shape="ovo").fit(store(X), y)
-    machine = machine_from_svc(svc)
+    machine = fold_linear(pooled_machine(svc))
     expected = -svc.decision_function(X)[:, None] if classes == 2 else svc.decision_function(X)
     np.testing.assert_allclose(machine.scores(X), expected, rtol=1e-6, atol=1e-6)
     np.testing.assert_array_equal(machine.predict(X), svc.predict(X))
@@ -92,6 +92,14 @@ def test_kernel_svc_equals_svc(class_weight):
     y = np.where(y == 1, 7, 2)
     ours, theirs = (kind(C=3, class_weight=class_weight).fit(X, y) for kind in (KernelSVC, SVC))
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "sigmoid"])
+def test_kernel_svc_equals_svc_on_a_wide_table(kernel):
+    X, y = make_classification(90, 120, n_informative=8, n_classes=3, random_state=0)
+    ours = KernelSVC(kernel=kernel, coef0=0.3).fit(X, y).to_machine()
+    theirs = SVC(kernel=kernel, coef0=0.3, decision_function_shape="ovo").fit(X, y)
+    np.testing.assert_allclose(ours.scores(X), theirs.decision_function(X), atol=2e-3)
 
 
 def test_a_stalled_solver_lowers_c_and_says_so():

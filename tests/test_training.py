@@ -12,6 +12,7 @@ from sklearn.svm import SVC
 
 import edgesvm
 from edgesvm.errors import BudgetError, DataError
+from edgesvm.report.terminal import training_summary
 from edgesvm.targets.cores import CORES
 from edgesvm.training.scaling import fit_scaler
 
@@ -127,6 +128,7 @@ def test_the_default_is_small_and_as_accurate_as_an_svc():
     assert model.footprint().flash < 1500
     frontier = model.record["frontier"]
     assert all(a["flash"] < b["flash"] and a["accuracy"] < b["accuracy"] for a, b in pairwise(frontier))
+    assert f"{model.record['method']} (chosen)" in training_summary(model)
 
 
 def test_an_impossible_budget_names_one_that_the_linked_code_then_meets(need):

@@ -57,7 +57,7 @@ def retraining_advice(model: Model, output: Path) -> str:
         return f"{cause}; this one was converted. Fit the original on the old and new rows, and convert it."
     return (
         f"{cause}; this one is {model.record['method']}. Train again, with the old and the new data for "
-        "ALL_DATA and any budget that you gave before. This keeps the inputs as they are:\n"
+        "ALL_DATA. This keeps the inputs as they are:\n"
         + common.command_line("train", "ALL_DATA", *_input_options(model), *_settings(model), "-o", output)
     )
 
@@ -84,7 +84,10 @@ def _input_options(model: Model) -> list[object]:
 
 def _settings(model: Model) -> list[object]:
     words: list[object] = []
-    for name, default in (("reject", DEFAULT_REJECT), ("mcu", DEFAULT_CORE)):
-        if (value := model.record.get(name, default)) != default:
+    asked = model.record | {"method": model.record.get("method_asked", "auto")}
+    for name, default in (("method", "auto"), ("reject", DEFAULT_REJECT), ("mcu", DEFAULT_CORE)):
+        if (value := asked.get(name, default)) != default:
             words += [f"--{name}", value]
+    for name, limit in asked.get("budget", {}).items():
+        words += [f"--{name}", limit]
     return words

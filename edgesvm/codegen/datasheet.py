@@ -41,6 +41,7 @@ def facts(model: "Model") -> list[tuple[str, str]]:
         shape += f" projected to {len(machine.projection.offsets)}"
     kernel = model.float_machine.kernel
     shape += f", {machine.n_vectors} {kernel.kind} vectors" if kernel and machine.n_vectors else ", linear"
+    shape += " behind a screen" * (machine.screen is not None)
     lines = [
         ("Model", f"{record['method']}: {shape}"),
         ("Hash", model.hash),

@@ -118,6 +118,7 @@ def _check_curve(curve: Curve) -> None:
         _require(size == (1 << entry_bits) + (curve.blend_bits > 0) and curve.table[0] > 0, "kernel")
     else:
         _require(size > 1 and (curve.kind == "tanh" or curve.blend_bits == 0), "kernel")
+    _require((np.diff(curve.table) * (1 if curve.kind == "tanh" else -1) >= 0).all(), "kernel")
     _require(curve_cutoff(curve) <= 1 << 30, "kernel")
 
 
@@ -125,6 +126,7 @@ def _check_gate(gate: Gate, machine: IntegerMachine, width: int) -> None:
     _require(
         min(gate.unit, gate.sure_margin) > 0 and gate.doubt_weight >= 0 and gate.doubt_shift < 32, "gate"
     )
+    _require(machine.inputs.wild is not None, "ranges")
     if (spheres := gate.spheres) is None:
         _require(machine.rule == "largest", "gate")
         return

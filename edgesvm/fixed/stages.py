@@ -46,7 +46,7 @@ class InputStage:
         """The largest size of each output."""
         if self.gain is None:
             return self.reach
-        return (self.reach * self.gain + (1 << self.gain_shift >> 1)) >> self.gain_shift
+        return (self.reach * np.abs(self.gain) + (1 << self.gain_shift >> 1)) >> self.gain_shift
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from sklearn.svm import OneClassSVM
 from edgesvm.machine import Kernel, Machine
 from edgesvm.methods.base import MachineClassifier
 from edgesvm.methods.requirements import CLASS_WEIGHT, GAMMA, POSITIVE, Requirement, one_of, whole
-from edgesvm.methods.svm import fit_svc, lowered_c_warning, machine_from_svc, resolve_gamma
+from edgesvm.methods.svm import fit_svc, fold_linear, lowered_c_warning, resolve_gamma
 
 _MOST_PASSES = 30
 _LEAST_REMOVED = 0.05
@@ -91,7 +91,7 @@ class MEBSVC(MachineClassifier):
             rows, copies = _distinct(X, y, rows)
             svc = fit_svc(X[rows], y[rows], self.C_, kernel, class_weights, copies)
             self.C_ = svc.C
-            return machine_from_svc(svc)
+            return fold_linear(svc.pooled)
 
         if len(y) < self.target:
             self.rows_, self.rows_per_pass_ = np.arange(len(y)), [len(y)]

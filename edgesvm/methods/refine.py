@@ -13,7 +13,7 @@ import numpy as np
 from edgesvm.machine import Inputs, Kernel, Machine
 from edgesvm.methods.base import MachineClassifier
 from edgesvm.methods.requirements import CLASS_WEIGHT, FLAG, POSITIVE, Requirement, one_of, whole
-from edgesvm.methods.svm import fit_svc, lowered_c_warning, machine_from_svc
+from edgesvm.methods.svm import fit_svc, fold_linear, lowered_c_warning
 
 _FIRST_MARGIN = 2.0
 _NEGLIGIBLE_WEIGHT = 1e-9
@@ -94,7 +94,7 @@ class RefinedSVC(MachineClassifier):
     def _refine(self, X: np.ndarray, sides: np.ndarray, class_weights: np.ndarray) -> _Plane:
         def solve(features: np.ndarray) -> tuple[np.ndarray, float, float]:
             svc = fit_svc(features, sides, self.C, Kernel("linear"), class_weights)
-            machine = machine_from_svc(svc)
+            machine = fold_linear(svc.pooled)
             return machine.coefficients[0], machine.biases[0], svc.C
 
         # Feature i, times refinement[i], is a term of the fused feature column[i].

@@ -12,7 +12,7 @@ import numpy as np
 from edgesvm.decision import class_merits
 from edgesvm.machine import Machine
 from edgesvm.methods.requirements import FLAG, Requirement, number, whole
-from edgesvm.methods.svm import KernelSVC, fit_svc, fold_linear, pooled_machine
+from edgesvm.methods.svm import KernelSVC, fit_svc, fold_linear
 
 _WORST_ERROR = 0.4999
 _WEIGHT_QUANTILES = (0, 0.25, 0.5, 0.75, 1)
@@ -90,7 +90,7 @@ class SVBMClassifier(KernelSVC):
             rows = structured_sample(weights, y, self.ratio, rng)
             svc = fit_svc(X[rows], y[rows], self.C_, kernel, class_weights)
             self.C_ = svc.C
-            machine = replace(pooled_machine(svc), rule="hinge")
+            machine = replace(svc.pooled, rule="hinge")
             merits = class_merits("hinge", n_classes, fold_linear(machine).scores(X), one=1.0)
             wrong = merits.argmax(axis=1) != y
             error = float(weights[wrong].sum())
@@ -98,7 +98,7 @@ class SVBMClassifier(KernelSVC):
                 break
             bounded = min(error or 0.5 / len(y), _WORST_ERROR)
             alpha = 0.5 * float(np.log((1 - bounded) / bounded))
-            learners.append(_Learner(machine, rows[svc.support_], alpha))
+            learners.append(_Learner(machine, rows[svc.support], alpha))
             ensemble += alpha * merits
             accuracy = float(np.mean(ensemble.argmax(axis=1) == y))
 

@@ -1,7 +1,7 @@
 """The plain one-vs-one SVM, solved by LIBSVM, and its lowering to a Machine."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,6 +19,16 @@ KERNEL = one_of("linear", "rbf", "poly", "sigmoid")
 _FEWEST_ITERATIONS = 300_000
 _ITERATIONS_PER_ROW = 30
 _ATTEMPTS = 8
+# On a wide table BLAS gives every kernel value sooner than LIBSVM computes those that it needs.
+_WIDE_FEATURES = 100
+_MOST_GRAM_ROWS = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    pooled: Machine  # with its support vectors, whatever the kernel
+    support: np.ndarray  # their rows
+    C: float
 
 
 def resolve_gamma(gamma: float | str, X: np.ndarray) -> float:
@@ -35,16 +45,18 @@ def fit_svc(
     kernel: Kernel,
     class_weights: np.ndarray,
     copies: np.ndarray | None = None,
-) -> SVC:
+) -> Solution:
     """An SVC on class indices, in bounded time. Its `C` is lower than asked if the solver stalled.
 
     On overlapping classes the iterations grow with C while the solution stops changing, so a finished
     solution at a tenth of C is a better answer than an unfinished one.
     """
+    wide = X.shape[1] >= _WIDE_FEATURES and len(X) <= _MOST_GRAM_ROWS
+    given = kernel.between(X, X)[0] if wide else X
     for attempt in range(_ATTEMPTS):
         svc = SVC(
             C=C / 10**attempt,
-            kernel=kernel.kind,
+            kernel="precomputed" if wide else kernel.kind,
             gamma=kernel.gamma,
             degree=kernel.degree,
             coef0=kernel.coef0,
@@ -52,9 +64,9 @@ def fit_svc(
             max_iter=max(_FEWEST_ITERATIONS, _ITERATIONS_PER_ROW * len(y)),
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svc.fit(X, y, sample_weight=copies)
+            svc.fit(given, y, sample_weight=copies)
         if svc.n_iter_.max() < svc.max_iter:
-            return svc
+            return Solution(_pooled(svc, X[svc.support_], kernel), svc.support_, svc.C)
     raise DataError(f"the solver does not converge even at C={svc.C:g}; scale the features, or lower gamma")
 
 
@@ -65,13 +77,13 @@ def lowered_c_warning(asked: float, used: float) -> dict[str, str]:
     return {"warning": f"The solver did not converge at C={asked:g}, so C={used:g} was used."}
 
 
-def pooled_machine(svc: SVC | NuSVC) -> Machine:
-    """A fitted SVC with its support vectors, in the order of `svc.support_`, whatever the kernel."""
-    if not KERNEL.holds(svc.kernel):
-        raise DataError(f"the kernel {svc.kernel!r} cannot run on a device; use {KERNEL.wording}")
-    vectors, duals = (
-        part.toarray() if issparse(part) else part for part in (svc.support_vectors_, svc.dual_coef_)
-    )
+def _dense(table: Any) -> np.ndarray:
+    return np.array(table.toarray() if issparse(table) else table, dtype=float)
+
+
+def _pooled(svc: SVC | NuSVC, vectors: np.ndarray, kernel: Kernel) -> Machine:
+    """`vectors` are in the order of `svc.support_`."""
+    duals = _dense(svc.dual_coef_)
     n_classes = len(svc.classes_)
     ends = np.cumsum(svc.n_support_)
     owned = [slice(end - count, end) for end, count in zip(ends, svc.n_support_, strict=True)]
@@ -87,8 +99,8 @@ def pooled_machine(svc: SVC | NuSVC) -> Machine:
         sign * coefficients,
         sign * svc.intercept_,
         "votes",
-        vectors=np.array(vectors, dtype=float),
-        kernel=Kernel(svc.kernel, float(svc._gamma), float(svc.coef0), int(svc.degree)),
+        vectors=vectors,
+        kernel=kernel,
     )
 
 
@@ -99,9 +111,12 @@ def fold_linear(machine: Machine) -> Machine:
     return replace(machine, coefficients=machine.coefficients @ machine.vectors, vectors=None, kernel=None)
 
 
-def machine_from_svc(svc: SVC | NuSVC) -> Machine:
-    """The Machine that predicts as a fitted SVC or NuSVC does. Class indices follow `svc.classes_`."""
-    return fold_linear(pooled_machine(svc))
+def pooled_machine(svc: SVC | NuSVC) -> Machine:
+    """A fitted SVC with its support vectors, whatever the kernel. Class indices follow `svc.classes_`."""
+    if not KERNEL.holds(svc.kernel):
+        raise DataError(f"the kernel {svc.kernel!r} cannot run on a device; use {KERNEL.wording}")
+    kernel = Kernel(svc.kernel, float(svc._gamma), float(svc.coef0), int(svc.degree))
+    return _pooled(svc, _dense(svc.support_vectors_), kernel)
 
 
 class KernelSVC(MachineClassifier):
@@ -148,4 +163,4 @@ class KernelSVC(MachineClassifier):
     def _fit(self, X: np.ndarray, y: np.ndarray) -> Machine:
         svc = fit_svc(X, y, self.C, self._kernel(X), self._class_weights(y))
         self.C_ = svc.C
-        return machine_from_svc(svc)
+        return fold_linear(svc.pooled)

@@ -10,7 +10,7 @@ from edgesvm.decision import Neighbours
 from edgesvm.machine import Machine
 from edgesvm.methods.folds import make_folds
 from edgesvm.methods.requirements import Requirement, number, one_of, whole
-from edgesvm.methods.svm import KernelSVC, fit_svc, fold_linear, pooled_machine
+from edgesvm.methods.svm import KernelSVC, fit_svc, fold_linear
 
 _THRESHOLDS = (0.1, 0.3, 0.6, 1.0)
 _KS = (1, 5)
@@ -73,10 +73,10 @@ class SVMKNNClassifier(KernelSVC):
         right: Counter[tuple[Any, int]] = Counter()
         for train, test in make_folds(y, groups, _FOLDS, self._seed()):
             svc = fit_svc(X[train], y[train], self.C, kernel, class_weights)
-            machine = pooled_machine(svc)
+            machine = svc.pooled
             voted, margin = machine.decide(X[test])
             for k in ks:
-                nearest = _with_fallback(machine, np.inf, k, y[train][svc.support_]).predict(X[test])
+                nearest = _with_fallback(machine, np.inf, k, y[train][svc.support]).predict(X[test])
                 for threshold in thresholds:
                     answer = voted if threshold == "off" else np.where(margin > threshold, voted, nearest)
                     right[threshold, k] += class_weights[y[test]] @ (answer == y[test])
@@ -86,10 +86,10 @@ class SVMKNNClassifier(KernelSVC):
     def _fit(self, X: np.ndarray, y: np.ndarray) -> Machine:
         svc = fit_svc(X, y, self.C, self._kernel(X), self._class_weights(y))
         self.C_ = svc.C
-        machine, threshold = pooled_machine(svc), self._setting("threshold")
+        machine, threshold = svc.pooled, self._setting("threshold")
         if threshold == "off":
             return fold_linear(machine)
-        return _with_fallback(machine, threshold, self._setting("k"), y[svc.support_])
+        return _with_fallback(machine, threshold, self._setting("k"), y[svc.support])
 
 
 def _with_fallback(machine: Machine, threshold: float, k: int, classes: np.ndarray) -> Machine:

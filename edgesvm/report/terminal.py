@@ -1,6 +1,7 @@
 """Text for the terminal."""
 
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,17 +45,33 @@ def training_summary(model: Model) -> str:
         )
     size = f"{cost.flash:,} bytes of flash, {cost.ram:,} of RAM and {cost.instructions:,} instructions"
     lines.append(("Cost", f"at most {size} on {CORES[record['mcu']].title}"))
+    if screen := record.get("screen"):
+        lines.append(
+            ("Screen", f"a held-out row needed {percent(screen['evaluated'], 0)} of the vectors, on average")
+        )
     parts = [table(lines)]
-    if len(frontier := record["frontier"]) > 1:
-        shown = np.unique(np.linspace(0, len(frontier) - 1, _MOST_FRONTIER_LINES).round().astype(int))
+    if len(points := _frontier(record)) > 1:
         rows = [
-            (p["method"], f"{p['flash']:,}", f"{p['instructions']:,}", percent(p["accuracy"]))
-            for p in map(frontier.__getitem__, shown)
+            (
+                point["method"] + " (chosen)" * (point == record.get("chosen")),
+                f"{point['flash']:,}",
+                f"{point['instructions']:,}",
+                percent(point["accuracy"]),
+            )
+            for point in points
         ]
         gate = ", each with the smallest gate" if model.machine.gate else ""
-        parts.append(f"What other sizes gave in the search{gate}; --flash chooses among them:")
-        parts[-1] += "\n" + table(rows, ("method", "bytes", "instructions", "accuracy"))
+        parts.append(f"What each size gave in the search{gate}; --flash chooses among them:")
+        parts[-1] += "\n" + table(rows, ("method", "bytes", "most instructions", "accuracy"))
     return "\n\n".join(parts + ([HOLDS_ROWS] if model.state else []))
+
+
+def _frontier(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """A few of its points, and the one chosen."""
+    frontier, chosen = record["frontier"], record.get("chosen")
+    places = np.linspace(0, len(frontier) - 1, min(len(frontier), _MOST_FRONTIER_LINES)).round().astype(int)
+    points = [frontier[at] for at in places]
+    return sorted([*points, chosen] if chosen and chosen not in points else points, key=itemgetter("flash"))
 
 
 def inspection_text(model: Model) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgesvm.codegen.cost import Footprint, footprint
 from edgesvm.dsp.signal import Signal
-from edgesvm.fixed.gate import with_gate
+from edgesvm.fixed.gate import Cover, with_gate
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.stages import IntegerMachine
@@ -25,6 +25,14 @@ class Assembly:
 
     source: Machine
     integer: IntegerMachine
+    cover: Cover | None = None
+    doubt: float | None = None  # absent without a gate
+
+    def around(self, classifier: IntegerMachine, typical: np.ndarray) -> "Assembly":
+        """This gate, if there is one, on another integer form of the same machine."""
+        if self.doubt is not None:
+            classifier = with_gate(classifier, self.source.inputs, self.cover, self.doubt, typical)
+        return replace(self, integer=classifier)
 
     def cost(self, signal: Signal | None, core: str, evaluated: float = 1) -> Footprint:
         integer = self.integer
@@ -44,32 +52,19 @@ def assemble(
     fills: np.ndarray | None,
 ) -> Assembly:
     """Without a plan there is no gate."""
-    return gated(task, split, ungated(task, split, machine, precision, plan, fills), plan)
-
-
-def ungated(
-    task: Task,
-    split: Split,
-    machine: Machine,
-    precision: Precision,
-    plan: GatePlan | None,
-    fills: np.ndarray | None,
-) -> Assembly:
-    """The classifier alone, already reading whatever the plan's gate will watch."""
     if plan is not None and machine.radii is None:
         machine = watching(task, split, machine, plan)
-    return Assembly(machine, quantise(machine, task.X[split.typical_rows(task)], precision, fills))
+    plain = Assembly(machine, quantise(machine, task.X[split.typical_rows(task)], precision, fills))
+    return plain if plan is None else gated(task, split, plain, plan)
 
 
-def gated(task: Task, split: Split, plain: Assembly, plan: GatePlan | None) -> Assembly:
+def gated(task: Task, split: Split, plain: Assembly, plan: GatePlan) -> Assembly:
     """A machine whose scores are spheres is gated on those, any other on a cover of the training rows."""
-    if plan is None:
-        return plain
-    source, typical = plain.source, task.X[split.typical_rows(task)]
-    cover, doubt = (
-        (fit_cover(task, split, source, plan), plan.doubt) if source.radii is None else (None, SCORE_DOUBT)
-    )
-    return Assembly(source, with_gate(plain.integer, source.inputs, cover, doubt, typical))
+    if plain.source.radii is None:
+        planned = replace(plain, cover=fit_cover(task, split, plain.source, plan), doubt=plan.doubt)
+    else:
+        planned = replace(plain, doubt=SCORE_DOUBT)
+    return planned.around(plain.integer, task.X[split.typical_rows(task)])
 
 
 def probes_of(task: Task, splits: list[Split], machines: list[Machine]) -> list[Probe]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from edgesvm.errors import DataError
 from edgesvm.fixed.reference import classify, deviations
 from edgesvm.fixed.stages import WIDEST_RANGE, IntegerMachine, Reason
 
+ONE_CLASS_TEXT = "one class, so the gate gives the verdict"
+_CURVE_POINTS = 60
 _RANGE_SHARE = 0.25  # of the reject rate, the most that may go to the range check
 _MOST_SLACK = 4
+_POOR_ACCEPTANCE = 0.15  # rejected, beyond the rate asked for
 _NORMAL_FAULT_SHARE = 0.01
 
 
@@ -36,6 +40,27 @@ class HeldOut:
     @classmethod
     def joined(cls, parts: list["HeldOut"]) -> "HeldOut":
         return cls(*(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])))
+
+
+def held_out_record(held_out: HeldOut, rejected: np.ndarray, n_classes: int) -> dict[str, Any]:
+    """Counts by true and nearest class, and the error among accepted rows as more and more are rejected."""
+    right, cells = held_out.nearest == held_out.y, held_out.y * n_classes + held_out.nearest
+    errors = np.cumsum(~right[np.argsort(held_out.novelty, kind="stable")])
+    kept = np.unique(
+        np.round(len(right) * (1 - np.linspace(0, 0.7, _CURVE_POINTS) ** 2)).astype(int).clip(1)
+    )[::-1]
+
+    def counts(chosen: np.ndarray) -> list[list[int]]:
+        return np.bincount(chosen, minlength=n_classes**2).reshape(n_classes, n_classes).tolist()
+
+    return {
+        "rows": len(right),
+        "accuracy": float(right.mean()),
+        "rejected": float(rejected.mean()),
+        "confusion": counts(cells),
+        "rejected_confusion": counts(cells[rejected]),
+        "curve": np.column_stack([1 - kept / len(right), errors[kept - 1] / kept]).round(5).tolist(),
+    }
 
 
 def conformal_limit(values: np.ndarray, rate: float) -> float:
@@ -80,7 +105,7 @@ def require_gate(n_classes: int, rate: float) -> None:
         )
 
 
-def promise(rate: float, rejected: np.ndarray, n_groups: int | None = None) -> tuple[str, list[str]]:
+def promise(rate: float, rejected: np.ndarray, groups: np.ndarray | None = None) -> tuple[str, list[str]]:
     """What the gate was set to and met, and warnings where that is not what was asked."""
     if not rate:
         return "off: only invalid inputs are unknown", []
@@ -99,12 +124,19 @@ def promise(rate: float, rejected: np.ndarray, n_groups: int | None = None) -> t
             "rest that they stay unknown at any threshold. "
             "Train on data that covers more of the conditions met in use."
         )
-    if n_groups is not None and (n_groups + 1) * rate < 1:
+    if groups is not None and (shunned := often_rejected(rejected, groups, rate)).any():
         warnings.append(
-            f"The reject rate is an average over {n_groups} groups. One new group in {n_groups + 1} can be "
-            "expected to lie further out than any of them, and to be rejected more often."
+            f"The reject rate is an average over groups. In {shunned.sum()} of {len(np.unique(groups))}, "
+            f"{rejected[shunned[groups]].mean():.0%} of the held-out rows were rejected, and a new group "
+            "can fare as badly. More groups would help."
         )
     return text, warnings
+
+
+def often_rejected(rejected: np.ndarray, codes: np.ndarray, rate: float) -> np.ndarray:
+    """For each code, whether its rows were rejected far more often than the rate."""
+    refused = np.bincount(codes, rejected)
+    return (refused > 1) & (refused > (_POOR_ACCEPTANCE + rate) * np.bincount(codes))
 
 
 def tolerated_faults(faults: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """From a recipe to a calibrated integer machine, with what was measured on the way."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,15 +9,15 @@ from edgesvm.errors import DataError
 from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.reference import classify, deviations
 from edgesvm.fixed.stages import IntegerMachine
-from edgesvm.fixed.widths import Fidelity, Probe, choose_precision
+from edgesvm.fixed.widths import Fidelity, Probe, choose_precision, measure_fidelity
 from edgesvm.machine import Machine
-from edgesvm.options import Budget, Options
-from edgesvm.training.assembly import Assembly, assemble, gated, probes_of, ungated
+from edgesvm.options import Options
+from edgesvm.training.assembly import Assembly, assemble, gated, probes_of
 from edgesvm.training.calibration import HeldOut, calibrated
 from edgesvm.training.cover import SMALLEST_PLAN, GatePlan
 from edgesvm.training.gating import affordable, candidate_plans, choose_plan
 from edgesvm.training.scaling import usual_extent
-from edgesvm.training.screening import Screening, screened
+from edgesvm.training.screening import Screening, with_screens
 from edgesvm.training.task import Fit, Recipe, Split, Task
 from edgesvm.training.workers import Workers
 
@@ -68,7 +67,8 @@ def finish(
 
     typical = whole.typical_rows(task)
     own = Probe(fit.machine, task.X[typical], task.X[typical], task.y[typical])
-    precision, fidelity = choose_precision([*probes_of(task, splits, twins), own])
+    probes = [own, *probes_of(task, splits, twins)]
+    precision, fidelity = choose_precision(probes)
     plan, recall = None, None
     if options.reject:
         workers.announce("Choosing the gate")
@@ -76,14 +76,15 @@ def finish(
 
     workers.announce("Calibrating")
     every_split = [whole, *splits]
-    plain = [
-        ungated(task, split, machine, precision, plan, fills)
-        for split, machine in zip(every_split, [fit.machine, *twins], strict=True)
+    jobs = [
+        (task, *pair, precision, plan, fills) for pair in zip(every_split, [fit.machine, *twins], strict=True)
     ]
-    plain, screening = _with_screens(task, every_split, plain, plan, options.budget, workers)
-    final = gated(task, whole, plain[0], plan)
-    jobs = [(task, split, twin, plan, options.reject) for split, twin in zip(splits, plain[1:], strict=True)]
-    held_out = HeldOut.joined(workers.map(_hold_out, jobs))
+    (final, *others), screening = with_screens(
+        task, every_split, workers.map(assemble, jobs), options.budget, workers
+    )
+    if screening:
+        fidelity = measure_fidelity(zip(probes, (each.integer for each in (final, *others)), strict=True))
+    held_out = _held_out(task, splits, others, options.reject)
     integer = calibrated(final.integer, _extent(task, whole, final, options.reject), held_out, options.reject)
     return Finished(
         recipe,
@@ -115,7 +116,7 @@ def add_gate(task: Task, plain: Assembly, options: Options) -> tuple[IntegerMach
     flash = affordable(task, built, options.budget) or {SMALLEST_PLAN: 0}
     plan = max((plan for plan in flash if plan.space == next(iter(flash)).space), key=flash.__getitem__)
     splits = [Split.of(task, *fold) for fold in _calibration_folds(task, options.reject)]
-    held_out = HeldOut.joined([_hold_out(task, split, plain, plan, options.reject) for split in splits])
+    held_out = _held_out(task, splits, [gated(task, split, plain, plan) for split in splits], options.reject)
     extent = _extent(task, whole, built[plan], options.reject)
     return calibrated(built[plan].integer, extent, held_out, options.reject), held_out
 
@@ -172,32 +173,10 @@ def _extent(task: Task, split: Split, assembly: Assembly, rate: float) -> np.nda
     return usual_extent(deviations(stage, task.X[split.typical_rows(task, _EXTENT_ROWS)]), stage.reach, rate)
 
 
-def _with_screens(
-    task: Task,
-    splits: list[Split],
-    plain: list[Assembly],
-    plan: GatePlan | None,
-    budget: Budget,
-    workers: Workers,
-) -> tuple[list[Assembly], Screening | None]:
-    """The final model and its twins, screened if that lowers flash times the usual instructions."""
-    if not plain[0].integer.allows_screen or plain[0].source.radii is not None:
-        return plain, None
-    final = gated(task, splits[0], plain[0], plan)
-
-    def price(machine: IntegerMachine, evaluated: float) -> float:
-        built = replace(final, integer=replace(machine, gate=final.integer.gate))
-        usual = built.cost(task.signal, budget.mcu, evaluated)
-        fits = budget.strain(built.cost(task.signal, budget.mcu)) <= 1
-        return usual.flash * usual.instructions if fits else math.inf
-
-    if not (found := screened(task, splits, [each.integer for each in plain], price, workers)):
-        return plain, None
-    return [replace(each, integer=machine) for each, machine in zip(plain, found[0], strict=True)], found[1]
-
-
-def _hold_out(task: Task, split: Split, plain: Assembly, plan: GatePlan | None, rate: float) -> HeldOut:
-    assembly = gated(task, split, plain, plan)
-    return HeldOut.of(
-        assembly.integer, _extent(task, split, assembly, rate), task.X[split.test], task.y[split.test]
+def _held_out(task: Task, splits: list[Split], assemblies: list[Assembly], rate: float) -> HeldOut:
+    return HeldOut.joined(
+        [
+            HeldOut.of(each.integer, _extent(task, split, each, rate), task.X[split.test], task.y[split.test])
+            for split, each in zip(splits, assemblies, strict=True)
+        ]
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,16 +14,21 @@ from edgesvm.model import Model
 from edgesvm.options import Options
 from edgesvm.training.calibration import require_gate
 from edgesvm.training.finishing import Finished, finish, require_folds
-from edgesvm.training.record import frontier_points, model_of
+from edgesvm.training.record import model_of
 from edgesvm.training.search import Search
 from edgesvm.training.sizes import Sizer
 from edgesvm.training.task import Recipe, Task
-from edgesvm.training.trials import LARGE_TABLE_ROWS, Trials
+from edgesvm.training.trials import LARGE_TABLE_ROWS, Trial, Trials
 from edgesvm.training.tuning import tune
 from edgesvm.training.workers import Workers
 
 _SEARCHED = ("auto", "compact")
 _COLLAPSE = 0.1  # an accuracy this far below the search's means that the optimiser failed
+
+
+class Candidate(NamedTuple):
+    recipe: Recipe
+    trial: Trial | None = None  # where a search chose it
 
 
 def train_on(dataset: Dataset, options: Options) -> Model:
@@ -36,26 +41,22 @@ def train_on(dataset: Dataset, options: Options) -> Model:
     task = Task(dataset.schema.filled(dataset.X), y, dataset.groups, options.seed, emphasis, dataset.signal)
     require_folds(task)
     with Workers(options.jobs, options.progress) as workers:
-        candidates, frontier = _candidates(
-            task, Recipe(method, params), options, dataset.schema.fills, workers
-        )
-        finished = _first_that_serves(task, candidates, options, dataset.schema.fills, workers)
-    return model_of(dataset, classes, task, finished, options, frontier)
+        workers.announce("Tuning")
+        recipe, fills, search = Recipe(method, params), dataset.schema.fills, None
+        if method in _SEARCHED:
+            trials = Trials(task, workers)
+            search = Search(trials, Sizer(trials, options, fills))
+            candidates = [Candidate(trial.recipe, trial) for trial in search.finalists(method, params)]
+        else:
+            candidates = [Candidate(_tuned(task, recipe, workers))]
+        finished, trial = _first_that_serves(task, candidates, options, fills, workers)
+    return model_of(dataset, classes, task, finished, options, search, trial)
 
 
-def _candidates(
-    task: Task, recipe: Recipe, options: Options, fills: np.ndarray, workers: Workers
-) -> tuple[list[tuple[Recipe, float]], list[dict[str, Any]]]:
-    """Recipes in order of preference, each with the accuracy expected of it, and the frontier of a search."""
-    workers.announce("Tuning")
-    if recipe.method in _SEARCHED:
-        trials = Trials(task, workers)
-        search = Search(trials, Sizer(trials, options, fills))
-        finalists = search.finalists(recipe.method, recipe.params)
-        return [(trial.recipe, trial.plain_accuracy) for trial in finalists], frontier_points(search)
-    if METHODS[recipe.method].axes(recipe.params, task.X[:100], task.y[:100]):
-        recipe = replace(tune(Trials(task, workers), recipe).recipe, most_rows=None, stand_in=False)
-    return [(recipe, 0.0)], []
+def _tuned(task: Task, recipe: Recipe, workers: Workers) -> Recipe:
+    if not METHODS[recipe.method].axes(recipe.params, task.X[:100], task.y[:100]):
+        return recipe
+    return replace(tune(Trials(task, workers), recipe).recipe, most_rows=None, stand_in=False)
 
 
 def _labelled(dataset: Dataset, one_class: bool) -> Dataset:
@@ -109,25 +110,27 @@ def settable(method: str) -> set[str]:
 
 
 def _first_that_serves(
-    task: Task, candidates: list[tuple[Recipe, float]], options: Options, fills: np.ndarray, workers: Workers
-) -> Finished:
-    """Finishes candidates, each with the accuracy expected of it, until one is sound and fits."""
-    finished: list[Finished] = []
+    task: Task, candidates: list[Candidate], options: Options, fills: np.ndarray, workers: Workers
+) -> tuple[Finished, Trial | None]:
+    """Finishes candidates in order, until one fits and is about as accurate as its trial."""
+    finished: dict[Finished, Trial | None] = {}
     effort = 2 if len(task.y) < LARGE_TABLE_ROWS else 1
     failure = QuantisationError("No model could be trained on these rows.")
-    for recipe, expected in candidates:
+    for recipe, trial in candidates:
         try:
             attempt = finish(task, replace(recipe, effort=effort), options, fills, workers)
         except QuantisationError as error:
             failure = error
             continue
-        finished.append(attempt)
-        if options.budget.strain(attempt.cost) <= 1 and attempt.training_accuracy >= expected - _COLLAPSE:
-            return attempt
+        finished[attempt] = trial
+        collapsed = trial is not None and attempt.training_accuracy < trial.plain_accuracy - _COLLAPSE
+        if options.budget.strain(attempt.cost) <= 1 and not collapsed:
+            return attempt, trial
     if not finished:
         raise failure
     if fitting := [attempt for attempt in finished if options.budget.strain(attempt.cost) <= 1]:
-        return max(fitting, key=lambda attempt: attempt.training_accuracy)
+        best = max(fitting, key=lambda attempt: attempt.training_accuracy)
+        return best, finished[best]
     raise _budget_error(min(finished, key=lambda attempt: options.budget.strain(attempt.cost)), options)
 
 

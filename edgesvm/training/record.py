@@ -9,27 +9,21 @@ from edgesvm.data.dataset import Dataset
 from edgesvm.data.schema import listed
 from edgesvm.model import Model
 from edgesvm.options import Options
-from edgesvm.training.calibration import HeldOut, promise, rejected_by, tolerated_faults
+from edgesvm.training.calibration import (
+    ONE_CLASS_TEXT,
+    HeldOut,
+    held_out_record,
+    often_rejected,
+    promise,
+    rejected_by,
+    tolerated_faults,
+)
 from edgesvm.training.finishing import Finished
 from edgesvm.training.search import Search
 from edgesvm.training.task import Task
+from edgesvm.training.trials import Trial
 
-ONE_CLASS_TEXT = "one class, so the gate gives the verdict"
-_CURVE_POINTS = 60
-_POOR_ACCEPTANCE = 0.15  # rejected, beyond the rate asked for
 _POOR_RECALL = 0.5
-
-
-def frontier_points(search: Search) -> list[dict[str, Any]]:
-    """Accuracy against cost, as the search measured it."""
-    return [
-        {
-            "method": trial.recipe.method,
-            "accuracy": trial.plain_accuracy,
-            **asdict(search.sizer.footprint(trial)),
-        }
-        for trial in search.frontier()
-    ]
 
 
 def model_of(
@@ -38,8 +32,10 @@ def model_of(
     task: Task,
     finished: Finished,
     options: Options,
-    frontier: list[dict[str, Any]],
+    search: Search | None,
+    trial: Trial | None,
 ) -> Model:
+    """`trial` is the search's own result for the recipe that was finished."""
     model = Model(finished.integer, finished.source, dataset.schema, classes, {}, dataset.signal)
     held_out = finished.held_out
     rejected = rejected_by(finished.integer, held_out, options.reject)
@@ -50,7 +46,9 @@ def model_of(
         rejected |= (faults[finished.tested] & ~tolerated[held_out.nearest]) != 0
 
     n_groups = None if task.groups is None else len(np.unique(task.groups))
-    gate_text, warnings = promise(options.reject, rejected, n_groups)
+    gate_text, warnings = promise(
+        options.reject, rejected, None if task.groups is None else task.groups[finished.tested]
+    )
     split_text = _split_text(dataset, finished, n_groups)
     estimator = finished.fit.estimator
     details = estimator.details()
@@ -73,7 +71,10 @@ def model_of(
         "fidelity": asdict(finished.fidelity),
         "screen": finished.screening and asdict(finished.screening),
         "mcu": options.budget.mcu,
-        "frontier": frontier,
+        "budget": options.budget.limits,
+        "method_asked": options.method,
+        "frontier": [_point(search, each) for each in search.frontier()] if search else [],
+        "chosen": search and trial and _point(search, trial),
         "importances": importances.round(4).tolist(),
         "details": details,
         "notes": list(dataset.notes),
@@ -94,25 +95,10 @@ def model_of(
     return replace(model, record=record, state=state)
 
 
-def held_out_record(held_out: HeldOut, rejected: np.ndarray, n_classes: int) -> dict[str, Any]:
-    """Counts by true and nearest class, and the error among accepted rows as more and more are rejected."""
-    right, cells = held_out.nearest == held_out.y, held_out.y * n_classes + held_out.nearest
-    errors = np.cumsum(~right[np.argsort(held_out.novelty, kind="stable")])
-    kept = np.unique(
-        np.round(len(right) * (1 - np.linspace(0, 0.7, _CURVE_POINTS) ** 2)).astype(int).clip(1)
-    )[::-1]
-
-    def counts(chosen: np.ndarray) -> list[list[int]]:
-        return np.bincount(chosen, minlength=n_classes**2).reshape(n_classes, n_classes).tolist()
-
-    return {
-        "rows": len(right),
-        "accuracy": float(right.mean()),
-        "rejected": float(rejected.mean()),
-        "confusion": counts(cells),
-        "rejected_confusion": counts(cells[rejected]),
-        "curve": np.column_stack([1 - kept / len(right), errors[kept - 1] / kept]).round(5).tolist(),
-    }
+def _point(search: Search, trial: Trial) -> dict[str, Any]:
+    """Accuracy and cost, as the search measured them."""
+    cost = asdict(search.sizer.footprint(trial))
+    return {"method": trial.recipe.method, "accuracy": trial.plain_accuracy, **cost}
 
 
 def _split_text(dataset: Dataset, finished: Finished, n_groups: int | None) -> str:
@@ -145,11 +131,9 @@ def _class_warnings(held_out: HeldOut, rejected: np.ndarray, classes: np.ndarray
         warnings.append(
             f"Most held-out rows of {listed(classes[missed])} were misnamed. More rows of that would help."
         )
-    refused = np.bincount(held_out.y[rejected], minlength=len(classes))
-    if (shunned := (refused > 1) & (refused > (_POOR_ACCEPTANCE + rate) * tested)).any():
-        share = refused[shunned].sum() / tested[shunned].sum()
+    if (shunned := often_rejected(rejected, held_out.y, rate)).any():
+        share, names = rejected[shunned[held_out.y]].mean(), listed(classes[np.flatnonzero(shunned)])
         warnings.append(
-            f"The gate rejected {share:.0%} of the held-out rows of {listed(classes[shunned])}. "
-            "More rows of that would help."
+            f"The gate rejected {share:.0%} of the held-out rows of {names}. More rows of that would help."
         )
     return warnings

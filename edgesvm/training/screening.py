@@ -1,5 +1,6 @@
 """Learning a screen from a machine's own answers, and keeping it where it pays and does no harm."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,6 +15,8 @@ from edgesvm.fixed.reference import points_of, score_and_decide
 from edgesvm.fixed.screen import Estimates, screen_outcome, with_screen
 from edgesvm.fixed.stages import IntegerMachine, KernelStage
 from edgesvm.fixed.widths import MOST_DISAGREEMENT, MOST_LOSS
+from edgesvm.options import Budget
+from edgesvm.training.assembly import Assembly
 from edgesvm.training.task import Split, Task
 from edgesvm.training.workers import Workers
 
@@ -23,8 +26,9 @@ _NOISY_ROWS = 6000
 _NOISE = 0.5  # of the usual distance from a row to its nearest vector
 _MISSED = 0.001  # the share of noisy rows whose winner may be screened out
 _SLOPES = (0.15, 0.2, 0.3, 0.45, 0.7)  # margins for one unit of log-odds
-_CAUTIONS = (0, 0.25, 0.5, 1)  # margins by which the screen can be loosened
+_CAUTIONS = (0, 0.25, 0.5, 1, 1.5, 2, 3, 4)  # margins by which the screen can be loosened
 _LEAST_SAVING = 0.1
+_NEXT_TO_NOTHING = 0.02
 
 # The cost of a machine that evaluates a share of its vectors; infinite where it breaks a budget.
 Price = Callable[[IntegerMachine, float], float]
@@ -39,13 +43,33 @@ class Screening:
     loss: float  # accuracy lost, as a fraction
 
 
-def screened(
+def with_screens(
+    task: Task, splits: list[Split], built: list[Assembly], budget: Budget, workers: Workers
+) -> tuple[list[Assembly], Screening | None]:
+    """The final model, which comes first, and its twins; screened if that lowers flash times usual work."""
+    final = built[0]
+    if not final.integer.allows_screen or final.source.radii is not None:
+        return built, None
+
+    def price(machine: IntegerMachine, evaluated: float) -> float:
+        whole = replace(final, integer=replace(machine, gate=final.integer.gate))
+        usual, worst = (whole.cost(task.signal, budget.mcu, share) for share in (evaluated, 1))
+        return usual.flash * usual.instructions if budget.strain(worst) <= 1 else math.inf
+
+    found = _screened(task, splits, [replace(each.integer, gate=None) for each in built], price, workers)
+    if found is None:
+        return built, None
+    parts = zip(built, found[0], splits, strict=True)
+    return [each.around(machine, task.X[split.typical_rows(task)]) for each, machine, split in parts], found[
+        1
+    ]
+
+
+def _screened(
     task: Task, splits: Sequence[Split], machines: Sequence[IntegerMachine], price: Price, workers: Workers
 ) -> tuple[list[IntegerMachine], Screening] | None:
-    """The final machine, which comes first, and its twins, each with a screen; or None if none serves."""
-    final = machines[0]
-    if not final.allows_screen:
-        return None
+    """Screens that the twins' held-out rows allow, loosened further while that costs next to nothing."""
+    final, best = machines[0], None
     dear = (1 - _LEAST_SAVING) * price(final, 1)
     with suppress(QuantisationError):
         if (width := _cheapest_width(task, splits[0], final, price, dear)) is None:
@@ -56,9 +80,11 @@ def screened(
             loosened = [each and replace(each, usual=each.usual + caution) for each in learned]
             found = [with_screen(m, each) if each else m for m, each in zip(machines, loosened, strict=True)]
             tested = _tested(task, splits[1:], found[1:])
-            if tested and tested.disagreement <= MOST_DISAGREEMENT and tested.loss <= MOST_LOSS / 4:
-                return (found, tested) if price(found[0], tested.evaluated) < dear else None
-    return None
+            if tested is None or (cost := price(found[0], tested.evaluated)) >= dear:
+                break
+            if tested.disagreement <= MOST_DISAGREEMENT and tested.loss <= MOST_LOSS / 4:
+                best, dear = (found, tested), min(dear, (1 + _NEXT_TO_NOTHING) * cost)
+    return best
 
 
 def _cheapest_width(
