@@ -2,7 +2,7 @@
 
     python -m benchmarks.calibrate_costs
 
-It builds and runs every shape on every core, which takes about a quarter of an hour, and rewrites
+It builds and runs every shape on every core, which takes about ten minutes of CPU, and rewrites
 edgesvm/codegen/cost_rates.json.
 """
 
@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.optimize import linprog, nnls
 from tabulate import tabulate
 from tqdm import tqdm
@@ -18,6 +19,7 @@ from tqdm import tqdm
 from benchmarks.shapes import CROWDED_SEEDS, LONG_SEEDS, is_compact, measured, shaped_model, takes_integers
 from edgesvm.codegen import cost
 from edgesvm.codegen.demands import Demands
+from edgesvm.codegen.tables import table_bytes
 from edgesvm.files import write_atomically
 from edgesvm.model import Model
 from edgesvm.targets.cores import CORES
@@ -33,6 +35,7 @@ HEADROOM = {"flash": (0.04, 16), "ram": (0.0, 16), "instructions": (0.03, 10)}
 _OTHER_SHARE = 0.08  # more for shapes that are not compact, which vary more
 _COMPACT_WEIGHT = 4
 _LEAST_SHARE = 0.9
+_MOST_AVR_BYTES = 32_000  # avr-gcc allows no larger array
 
 Runs = Mapping[int, Mapping[str, int]]
 
@@ -80,13 +83,20 @@ def write_rates(models: Mapping[int, Model], runs: Mapping[str, Runs]) -> None:
     print(tabulate([[core, *excess(core, models, runs[core])] for core in CORES], ["core", *HEADROOM]))
 
 
+def _run(seed: int, core: str) -> dict[str, int] | None:
+    model, X = shaped_model(seed)
+    too_large = core == "avr" and table_bytes(model.machine) > _MOST_AVR_BYTES
+    return None if too_large else measured(model, X, core, takes_integers(seed))
+
+
+def runs_on(core: str, seeds: list[int]) -> Runs:
+    found = Parallel(-1)(delayed(_run)(seed, core) for seed in tqdm(seeds, desc=core))
+    return {seed: run for seed, run in zip(seeds, found, strict=True) if run}
+
+
 def main() -> None:
-    shapes = {seed: shaped_model(seed) for seed in max(SEEDS.values(), key=len)}
-    runs = {
-        core: {seed: measured(*shapes[seed], core, takes_integers(seed)) for seed in tqdm(seeds, desc=core)}
-        for core, seeds in SEEDS.items()
-    }
-    write_rates({seed: model for seed, (model, _) in shapes.items()}, runs)
+    runs = {core: runs_on(core, seeds) for core, seeds in SEEDS.items()}
+    write_rates({seed: shaped_model(seed)[0] for seed in max(SEEDS.values(), key=len)}, runs)
 
 
 if __name__ == "__main__":

@@ -12,13 +12,13 @@ from edgesvm.options import METHOD_NAMES
 def _left_out(table: str, method: str, label: int) -> list[float]:
     X, y, X_test, y_test = load_table(table)
     model = edgesvm.train(X[y != label], y[y != label], method=method, jobs=1)
-    result, cost = edgesvm.evaluate(model, X_test, y_test), edgesvm.profile(model, X_test[:20])
+    result, cost = edgesvm.evaluate(model, X_test, y_test), edgesvm.profile(model, X_test)
     return [
         result.unknown_recall or 0,
         result.rejected or 0,
         result.accuracy or 0,
         cost.flash,
-        cost.worst_instructions,
+        cost.instructions,
     ]
 
 
