@@ -9,6 +9,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_selection import RFE, SelectKBest, VarianceThreshold
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline as pipe
 from sklearn.preprocessing import (
@@ -139,6 +140,44 @@ def test_a_frame_matches_by_name_and_keeps_every_column():
         edgesvm.convert(original, frame.drop(columns="a"))
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_text_that_the_model_drops_is_no_input(named):
+    X, y, _ = table()
+    frame = pd.DataFrame(X, columns=list("abcdef")).assign(f=np.where(y == "ok", np.nan, 1))
+    frame.insert(0, "pump", ["P1", "P2"] * 150)
+    frame.insert(2, "when", pd.Timestamp("2024-05-01"))
+    rows = frame if named else frame.to_numpy()
+    original = pipe(make_column_transformer((StandardScaler(), [5, 1, 3, 4])), SVC()).fit(rows, y)
+    model = edgesvm.convert(original, rows)
+    assert model.schema.names == (list("abcde") if named else ["f2", "f4", "f5", "f6", "f7"])
+    for same in rows, X[:, :5]:
+        np.testing.assert_array_equal(model.predict(same), original.predict(rows))
+    assert edgesvm.convert(original, frame.drop(columns="pump") if named else rows).hash == model.hash
+    with pytest.raises(DataError, match=r"reads '(a|f2)', which must hold only numbers"):
+        edgesvm.convert(original, frame.assign(a="x") if named else frame.assign(a="x").to_numpy())
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        pipe(SimpleImputer(), StandardScaler()),
+        pipe(MinMaxScaler(), SimpleImputer(strategy="constant", fill_value=1.0), PCA(4)),
+        make_column_transformer((pipe(SimpleImputer(strategy="median"), StandardScaler()), [4, 1, 0, 2])),
+    ],
+)
+def test_an_imputer_fills_gaps_in_the_header_too(front, need):
+    need("cc")
+    X, y, new = table()
+    for rows in X, new:
+        rows[::3, 1] = rows[::4, 4] = np.nan
+    original = pipe(front, SVC()).fit(X, y)
+    model = edgesvm.convert(original, X)
+    assert np.mean(model.predict(new) == original.predict(new)) > 0.995
+    assert edgesvm.verify(model, new[:50]).given == 50
+    gated = edgesvm.convert(original, X, reject=0.02)
+    assert np.mean(gated.predict(X) == "unknown") < 0.05
+
+
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly", "sigmoid"])
 def test_one_class_keeps_the_boundary_and_the_support_vectors_on_it(kernel):
     X, _, new = table()
@@ -208,6 +247,8 @@ def test_a_model_that_float32_cannot_feed_is_refused_with_the_cause():
     ("model", "cause"),
     [
         (pipe(Normalizer(), SVC()), "step Normalizer"),
+        (pipe(SimpleImputer(missing_values=-200), SVC()), "missing_values=nan"),
+        (pipe(PCA(3), SimpleImputer(), SVC()), "Put it first"),
         (pipe(FunctionTransformer(np.abs), SVC()), "step FunctionTransformer"),
         (SVR(), "SVR cannot"),
         (SVC(kernel=lambda a, b: np.tanh(a @ b.T)), "kernel '<lambda>'"),
@@ -234,7 +275,7 @@ def test_mistakes_in_the_call_are_named():
         (GridSearchCV(SVC(), {}), X, "not fitted"),
         ("model.pkl", X, "str cannot"),
         (fitted, X[:, :3], "rows of 6 features"),
-        (fitted, np.where(X[4, 2] == X, np.nan, X), "Row 5 .* column 3"),
+        (fitted, np.where(X[4, 2] == X, np.nan, X), "Row 5 .* column 'f3'"),
     ]:
         with pytest.raises(DataError, match=cause):
             edgesvm.convert(model, rows)

@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.linear_model import orthogonal_mp
 
 from edgesvm.conversion.direct import direct_model
-from edgesvm.conversion.lowering import kernel_matrix
 from edgesvm.conversion.original import Original, answers_of
 from edgesvm.conversion.rows import rows_near
 from edgesvm.data.dataset import Dataset
@@ -72,7 +71,7 @@ def _with_fewer_vectors(original: Original, data: Dataset, options: Options) -> 
     sample = data.X[:: len(data.X) // _PURSUED_ROWS + 1]
     points = front(np.vstack([sample, rows_near(data.X, _PURSUED_ROWS, options.seed)]))
     vectors = machine.vectors[:: len(machine.vectors) // _MOST_CANDIDATE_VECTORS + 1]
-    values = kernel_matrix(machine.kernel, points, vectors)
+    values = machine.kernel.between(points, vectors)[0]
     sums = machine.scores(points)[:, 0] - machine.biases
     norms = np.maximum(np.linalg.norm(values, axis=0), np.finfo(float).tiny)
     for count in (count for count in _VECTOR_COUNTS if count < len(vectors)):

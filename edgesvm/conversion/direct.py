@@ -105,7 +105,7 @@ def _forms(
     typical = as_float32(np.vstack([sample, rows_near(X, _FITTED_ROWS - len(sample), seed + 1)]))
     given = as_float32(X[:: len(X) // _PROBED_ROWS + 1])
     for machine in lowerings(original, X, typical):
-        form = cache(partial(_form, machine, typical, X, answers))
+        form = cache(partial(_form, machine, typical, X, answers, as_float32(original.front.fills)))
         precisions = [Precision(), Precision(detail=Detail.WIDE)][: 1 if machine.kernel is None else 2]
         usual = form(Precision())
         # Fidelity compares classes, which says nothing of a one-class boundary.
@@ -117,10 +117,15 @@ def _forms(
 
 
 def _form(
-    machine: Machine, typical: np.ndarray, X: np.ndarray, answers: np.ndarray, precision: Precision
+    machine: Machine,
+    typical: np.ndarray,
+    X: np.ndarray,
+    answers: np.ndarray,
+    fills: np.ndarray,
+    precision: Precision,
 ) -> Form | None:
     try:
-        integer = quantise(machine, typical, precision)
+        integer = quantise(machine, typical, precision, fills)
     except QuantisationError:
         return None
     if machine.n_classes == 1:

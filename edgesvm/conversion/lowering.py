@@ -9,11 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import Ridge
-from sklearn.metrics.pairwise import euclidean_distances
 
 from edgesvm.conversion.original import Original
 from edgesvm.errors import DataError
-from edgesvm.machine import Inputs, Kernel, Machine
+from edgesvm.machine import Inputs, Machine
 from edgesvm.methods.svm import fold_linear
 
 # (headroom, quantile): an input reaches this many times as far from its centre as this share of the rows do.
@@ -137,15 +136,11 @@ def _drawn_in(machine: Machine, rows: np.ndarray) -> Machine:
         if shifts[terms].any():
             terms = terms[np.argsort(-shifts[terms], kind="stable")[:_MOST_REFITTED_TERMS]]
             fit = Ridge(_RIDGE * len(error)).fit(
-                kernel_matrix(machine.kernel, points[inside], vectors[terms]), error
+                machine.kernel.between(points[inside], vectors[terms])[0], error
             )
             coefficients[score, terms] += fit.coef_
             biases[score] += fit.intercept_
     return replace(machine, vectors=vectors, coefficients=coefficients, biases=biases)
-
-
-def kernel_matrix(kernel: Kernel, points: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return kernel(points @ vectors.T, euclidean_distances(points, vectors, squared=True))
 
 
 def _on_unit_boundary(original: Original, X: np.ndarray, clearance: float) -> Machine:
@@ -163,7 +158,7 @@ def _on_unit_boundary(original: Original, X: np.ndarray, clearance: float) -> Ma
     coefficients, biases = machine.coefficients / (size or 1), machine.biases / (size or 1)
     own = machine.scores(machine.vectors)[:, 0] / (size or 1)
     if (tied := np.abs(own) < clearance).any():
-        kernel = kernel_matrix(machine.kernel, machine.vectors[tied], machine.vectors[tied])
+        kernel = machine.kernel.between(machine.vectors[tied], machine.vectors[tied])[0]
         wanted = np.where(own[tied] > 0, clearance, -clearance) - own[tied]
         coefficients[0, tied] += np.linalg.lstsq(kernel, wanted, rcond=_RIDGE)[0]
     return replace(machine, coefficients=coefficients, biases=biases + 1)

@@ -13,17 +13,18 @@ from edgesvm.machine import Inputs, Kernel, Machine
 
 @dataclass(frozen=True, eq=False)
 class Front:
-    """All that comes before the SVM: `matrix @ clip(x, low, high) + shift`."""
+    """All that comes before the SVM: `matrix @ clip(x, low, high) + shift`, once gaps are filled."""
 
     matrix: Any  # sparse, (outputs, features)
     shift: np.ndarray
     low: np.ndarray  # (features,) infinite where nothing is clipped
     high: np.ndarray
+    fills: np.ndarray  # (features,) NaN where the original takes no gap
 
     @classmethod
     def identity(cls, n_features: int) -> Self:
         far = np.full(n_features, np.inf)
-        return cls(sparse.eye_array(n_features, format="csr"), np.zeros(n_features), -far, far)
+        return cls(sparse.eye_array(n_features, format="csr"), np.zeros(n_features), -far, far, far * np.nan)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return np.clip(X, self.low, self.high) @ self.matrix.T + self.shift
@@ -61,6 +62,16 @@ class Front:
         low[own], high[own] = np.maximum(low[own], ends[0]), np.minimum(high[own], ends[1])
         return replace(self, low=low, high=high)
 
+    def imputed(self, values: np.ndarray) -> Self:
+        """With a value for each output to take in a gap."""
+        if not self.elementwise:
+            raise DataError(
+                "SimpleImputer cannot be converted after a step that mixes features. Put it first."
+            )
+        fills = np.full_like(self.fills, np.nan)
+        fills[self.matrix.indices] = (values - self.shift) / self.matrix.data
+        return replace(self, fills=np.where(np.isnan(self.fills), fills, self.fills))
+
 
 @dataclass(frozen=True, eq=False)
 class Original:
@@ -76,6 +87,18 @@ class Original:
     @property
     def one_class(self) -> bool:
         return len(self.classes) == 1
+
+    def taking(self, kept: np.ndarray) -> Self:
+        """For rows of only the features that the mask keeps, among which are all that it reads."""
+
+        def answer(X: np.ndarray) -> np.ndarray:
+            whole = np.zeros((len(X), len(kept)))
+            whole[:, kept] = X
+            return self.answer(whole)
+
+        front, at = self.front, np.flatnonzero(kept)
+        front = Front(front.matrix[:, at], front.shift, front.low[at], front.high[at], front.fills[at])
+        return replace(self, front=front, answer=answer, feature_names=None)
 
 
 def answers_of(front: Front, machine: Machine) -> Callable[[np.ndarray], np.ndarray]:

@@ -44,8 +44,7 @@ def convert(
     """
     budget = Budget(parse_bytes(flash, "flash"), parse_bytes(ram, "RAM"), instructions, mcu)
     options = Options(reject=reject, budget=budget, seed=seed, jobs=jobs)
-    original = read_estimator(model)
-    return convert_original(original, rows_for(original, X, y), options)
+    return convert_original(*rows_for(read_estimator(model), X, y), options)
 
 
 def convert_original(original: Original, data: Dataset, options: Options) -> Model:

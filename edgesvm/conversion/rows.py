@@ -1,43 +1,79 @@
 """The rows that a conversion is fitted to and measured on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from edgesvm.conversion.original import Original
 from edgesvm.data.dataset import Dataset
-from edgesvm.data.schema import FLOAT32_MAX, Schema, as_array, counted, listed
+from edgesvm.data.schema import FLOAT32_MAX, Schema, as_array, as_float32, counted, listed
+from edgesvm.data.sheet import numbered_names
 from edgesvm.data.tables import from_memory
 from edgesvm.errors import DataError
 
 _STRIDE = 0.2  # the deviation of a synthetic row's step, as a share of the way to another row
 
 
-def rows_for(original: Original, X: Any, y: Any) -> Dataset:
-    """Every column, in the original's order, and in float64, which is what the original computes in."""
-    names, width = original.feature_names, len(original.front.low)
+def rows_for(original: Original, X: Any, y: Any) -> tuple[Original, Dataset]:
+    """The columns in the original's order, and in float64, which is what it computes in. Gaps are filled.
+
+    A column that the original does not read keeps its place only if it holds a number in every row.
+    """
+    names, front = original.feature_names, original.front
+    read = np.isin(np.arange(len(front.low)), front.columns)
     if hasattr(X, "columns") and names is not None:
-        if missing := [name for name in names if name not in X.columns]:
+        if missing := [name for name in compress(names, read) if name not in X.columns]:
             raise DataError(
                 f"X lacks {counted(len(missing), 'column')} that the model reads: {listed(missing)}."
             )
-        X = X[names]
+        X = X[[name for name in names if name in X.columns]].reindex(columns=names)
     elif hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
         names = list(X.columns)
-    try:
-        rows = as_array(X).astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise DataError(f"X must hold only numbers, to be converted with: {error}.") from error
-    if rows.ndim != 2 or rows.shape[1] != width or not len(rows):
-        raise DataError(f"The model takes rows of {counted(width, 'feature')}, but X has shape {rows.shape}.")
-    if y is not None and np.size(y) != len(rows):
-        raise DataError(f"There are {len(rows):,} rows but {np.size(y):,} labels. Give one label a row.")
-    return Dataset(rows, None if y is None else np.ravel(y), None, numeric_schema(rows, names))
+    cells = as_array(X)
+    if cells.ndim != 2 or cells.shape[1] != len(read) or not len(cells):
+        raise DataError(
+            f"The model takes rows of {counted(len(read), 'feature')}, but X has shape {cells.shape}."
+        )
+    if y is not None and np.size(y) != len(cells):
+        raise DataError(f"There are {len(cells):,} rows but {np.size(y):,} labels. Give one label a row.")
+    titles = names or numbered_names(len(read))
+    rows = _numbers(cells, titles, read)
+    rows = np.where(np.isnan(rows), front.fills, rows)
+    if not (kept := read | (np.abs(rows) <= FLOAT32_MAX).all(axis=0)).all():
+        original, rows = original.taking(kept), rows[:, kept]
+    schema = numeric_schema(rows, list(compress(titles, kept)))
+    fills = [None if np.isnan(fill) else float(fill) for fill in as_float32(original.front.fills)]
+    schema = replace(
+        schema,
+        features=tuple(replace(one, fill=fill) for one, fill in zip(schema.features, fills, strict=True)),
+        columns=schema.columns if kept.all() else tuple(titles),
+        left_out=tuple((title, "the original does not read it") for title in compress(titles, ~kept)),
+        has_header=names is not None,
+    )
+    return original, Dataset(rows, None if y is None else np.ravel(y), None, schema)
+
+
+def _numbers(cells: np.ndarray, titles: Sequence[str], read: np.ndarray) -> np.ndarray:
+    """NaN for a gap, and throughout a column of text that is not read."""
+    rows = np.full(cells.shape, np.nan)
+    for at, column in enumerate(cells.T):
+        filled = pd.notna(column)
+        try:
+            rows[filled, at] = column[filled].astype(float)
+        except (TypeError, ValueError) as error:
+            if read[at]:
+                raise DataError(
+                    f"The model reads {titles[at]!r}, which must hold only numbers: {error}."
+                ) from error
+    return rows
 
 
 def numeric_schema(X: np.ndarray, names: Sequence[str] | None) -> Schema:
-    """An input for every column. The original takes no gaps, so none has a fill."""
+    """An input for every column, none of which may have a gap."""
     if len(bad := np.argwhere(~(np.abs(X) <= FLOAT32_MAX))):
         row, column = bad[0]
         name = repr(names[column]) if names else column + 1

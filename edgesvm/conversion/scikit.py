@@ -1,6 +1,5 @@
 """Fitted scikit-learn models."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA, IncrementalPCA, TruncatedSVD
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectorMixin
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -31,7 +31,7 @@ from edgesvm.methods.svm import KERNEL, pooled_machine
 
 _SUPPORTED_STEPS = (
     "StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler, PCA, IncrementalPCA, TruncatedSVD, "
-    "feature selectors, and a ColumnTransformer of these"
+    "SimpleImputer, feature selectors, and a ColumnTransformer of these"
 )
 _BREAK_TIES = "break_ties=True has no equal in the header, which gives a tied vote to the first class."
 
@@ -129,6 +129,8 @@ def _through(front: Front, step: Any) -> Front:
         return front.then(_fitted(step).components_)
     if isinstance(step, SelectorMixin):
         return front.selected(_fitted(step).get_support(indices=True))
+    if isinstance(step, SimpleImputer):
+        return _imputed(front, _fitted(step))
     if isinstance(step, ColumnTransformer):
         return _side_by_side(front, _fitted(step))
     raise DataError(
@@ -140,6 +142,13 @@ def _through(front: Front, step: Any) -> Front:
 def _standardised(front: Front, centre: np.ndarray | None, scale: np.ndarray | None) -> Front:
     front = front if centre is None else front.scaled(1.0, -centre.astype(float))
     return front if scale is None else front.scaled(1 / scale.astype(float))
+
+
+def _imputed(front: Front, imputer: SimpleImputer) -> Front:
+    if imputer.add_indicator or not pd.isna(imputer.missing_values):
+        raise DataError("A SimpleImputer converts only with missing_values=nan and add_indicator=False.")
+    values = imputer.statistics_.astype(float)
+    return front.imputed(values).selected(np.flatnonzero(~np.isnan(values)))  # it drops an empty column
 
 
 def _side_by_side(front: Front, columns: ColumnTransformer) -> Front:
@@ -156,7 +165,8 @@ def _side_by_side(front: Front, columns: ColumnTransformer) -> Front:
             "A ColumnTransformer that clips a column in one branch and also reads it in another cannot be "
             "converted. Fit its scalers with clip=False."
         )
+    fills = np.fmax.reduce([branch.fills for branch in branches])
+    if any((branch.fills < fills).any() for branch in branches):
+        raise DataError("A ColumnTransformer that fills a column's gaps in two ways cannot be converted.")
     matrix = sparse.vstack([branch.matrix for branch in branches], format="csr")
-    return replace(
-        front, matrix=matrix, shift=np.concatenate([b.shift for b in branches]), low=low, high=high
-    )
+    return Front(matrix, np.concatenate([branch.shift for branch in branches]), low, high, fills)
