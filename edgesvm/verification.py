@@ -1,26 +1,24 @@
 """Compiles a model's header and compares it with NumPy, stage by stage."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from edgesvm.codegen.header import Entry, harness_source
 from edgesvm.decision import row_blocks
-from edgesvm.errors import DataError, MismatchError
+from edgesvm.errors import MismatchError
 from edgesvm.files import StrPath
 from edgesvm.fixed import probes
 from edgesvm.fixed.reference import RESULT_FIELDS, Verdicts, classify, stage_lengths, trace_words
 from edgesvm.fixed.stages import INT32_MAX
+from edgesvm.header_text import check_macros, check_tables, prefix_of, text_of
 from edgesvm.model import Model
 from edgesvm.targets.program import Program
 from edgesvm.targets.run import run
 
 _PREFIX = "model"
-_NUMBER = re.compile(r"(\w*\()?-?\d[\w.+-]*\)?")  # 3, (-1), 2.5e+03f, INT32_C(7)
 _BLOCK_WORDS = 1 << 24
 _MOST_EMULATED_ROWS = 200  # of each generated kind
 
@@ -63,10 +61,10 @@ def verify(
     `header` is the path or the text of one exported earlier; by default a fresh one is checked. `mcu` names
     a core to emulate instead of the host. The first difference raises MismatchError.
     """
-    text = model.header(_PREFIX) if header is None else _text_of(header)
-    subject = _Subject(model, text, _prefix_of(text, model), mcu, compiler, flags)
+    text = model.header(_PREFIX) if header is None else text_of(header)
+    subject = _Subject(model, text, prefix_of(text, model.hash), mcu, compiler, flags)
     fresh = text if header is None else model.header(subject.prefix)
-    _check_macros(text, fresh)  # first, as some are the sizes of buffers
+    check_macros(text, fresh)  # first, as some are the sizes of buffers
     given = generated = 0
     rows = np.zeros((0, model.machine.inputs.n_features), dtype=np.float32)
     if model.signal is not None:
@@ -79,7 +77,7 @@ def verify(
     kinds = {"row": rows} | dict(_generated_rows(model, rows, mcu is not None))
     _check_rows(subject, kinds)
     integers = _check_integers(subject, np.concatenate([batch[:1000] for batch in kinds.values()]))
-    _check_tables(text, fresh)
+    check_tables(text, fresh)
     return Verified(given + len(rows), generated + integers + sum(map(len, kinds.values())) - len(rows))
 
 
@@ -106,33 +104,6 @@ def _generated_rows(model: Model, given: np.ndarray, emulated: bool) -> Iterator
         ("on a boundary", probes.boundary_rows(machine, seeds)),
     ):
         yield f"generated row {kind}", rows[:: len(rows) // _MOST_EMULATED_ROWS + 1] if emulated else rows
-
-
-def _text_of(header: StrPath) -> str:
-    if isinstance(header, str) and ("\n" in header or not header):
-        return header
-    try:
-        return Path(header).read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise DataError(
-            f"Cannot read the header {header}: {error.strerror}. Give its path or its text."
-        ) from error
-
-
-def _prefix_of(header: str, model: Model) -> str:
-    """The header's prefix, once it is known to come from this model."""
-    stamp = re.search(r'#\s*define\s+\w+_MODEL_HASH\s+"(\w+)"', header)
-    prefix = re.search(r"\}\s*(\w+)_result_t\s*;", header)
-    if stamp is None or prefix is None:
-        raise MismatchError(
-            "This is not a header that edgesvm exported: it has no model hash. Export it again."
-        )
-    if stamp[1] != model.hash:
-        raise MismatchError(
-            f"The header is stale: it was exported from model {stamp[1]}, and this is {model.hash}. "
-            "Export it again."
-        )
-    return prefix[1]
 
 
 def _check_rows(subject: _Subject, kinds: dict[str, np.ndarray]) -> None:
@@ -181,45 +152,6 @@ def _check_windows(subject: _Subject, kinds: dict[str, np.ndarray]) -> None:
     words = [f"stage features, {name}" for name in [*model.schema.names, "sensor faults"]]
     words += _result_words("diagnose")
     _compare(expected, subject.outputs("window", windows, len(words)), words, kinds)
-
-
-def _check_tables(header: str, fresh: str) -> None:
-    """Catches an edit too small to move any of the rows tried, such as to a class's name."""
-    theirs, ours = _tables(header), _tables(fresh)
-    for name in ours.keys() & theirs.keys():
-        if ours[name] != theirs[name]:
-            raise MismatchError(
-                f"The table {name} differs from the model's: the header was edited. Export it again."
-            )
-
-
-def _tables(header: str) -> dict[str, list[str]]:
-    tables = re.findall(r"static\s+const\s+\w+\s+(\w+)\[[^=;]*=\s*\{(.*?)\n\s*\};", header, flags=re.DOTALL)
-    return {name: re.findall(r'"[^"]*"|-?\w+', body) for name, body in tables}
-
-
-def _check_macros(header: str, fresh: str) -> None:
-    """Firmware relies on numbers, such as the sampling rate, that no prediction uses."""
-    theirs = _macros(header)
-    for name, values in _macros(fresh).items():
-        if (
-            len(values) == 1
-            and _NUMBER.fullmatch(min(values))
-            and (edits := theirs.get(name, values) - values)
-        ):
-            raise MismatchError(
-                f"{name} is {min(edits)}, and differs from the model's {min(values)}: the header was edited. "
-                "Export it again."
-            )
-
-
-def _macros(header: str) -> dict[str, set[str]]:
-    """Every definition of each macro, without spaces and comments."""
-    code = re.sub(r"/\*.*?\*/|//[^\n]*|\\\r?\n", " ", header, flags=re.DOTALL)
-    macros: dict[str, set[str]] = {}
-    for name, body in re.findall(r"#[ \t]*define[ \t]+(\w+)[ \t]+(.*)", code):
-        macros.setdefault(name, set()).add("".join(body.split()))
-    return macros
 
 
 def _columns(verdicts: Verdicts) -> np.ndarray:

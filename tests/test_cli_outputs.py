@@ -57,7 +57,9 @@ def test_models_and_recordings_survive(folder):
     for data in ("manifest.csv", "."):
         assert "one of the inputs" in run(f"features {data} --window 128 -o r0.csv", 1).stderr
     for name in ("x.zip", "x.ino"):
-        assert "--target arduino" in run(f"export a.esvm -o {name}", 2).stderr
+        assert "target arduino" in run(f"export a.esvm -o {name}", 1).stderr
+    assert "-o x.zip" in run("export a.esvm --target arduino -o x.ino", 2).stderr
+    assert "plain C" in run("export a.esvm a.csv --target replay -o x.zip", 2).stderr
     assert "a.csv/x.csv: Not a directory" in run("predict a.esvm a.csv -o a.csv/x.csv", 1).stderr
     assert run("predict a.esvm a.csv -o -").stdout == run("predict a.esvm a.csv").stdout
     assert run("features manifest.csv --window 128 -o -").stdout.startswith("file,time,")

@@ -50,14 +50,10 @@ def export(
     if target != "replay" and (data or most or rate):
         raise click.UsageError("DATA, --most and --rate are for --target replay. Name the output with -o.")
     output = output or model_path.with_name(model_path.stem + _ENDINGS[target])
-    if target != "arduino" and output.suffix.lower() == ".zip":
-        raise click.UsageError(
-            f"{output} would hold plain C. Add --target arduino for a library, or name a .h file."
-        )
-    if output.suffix.lower() == ".ino":
-        raise click.UsageError(
-            f"A sketch comes inside a library: use --target arduino -o {output.with_suffix('.zip')}."
-        )
+    if target == "replay" and output.suffix.lower() in (".zip", ".ino"):
+        raise click.UsageError(f"{output} would hold plain C. Name a .h file.")
+    if target == "arduino" and output.suffix.lower() == ".ino":
+        raise click.UsageError(f"A sketch comes inside a library: use -o {output.with_suffix('.zip')}.")
     outputs.check_output(output, _KINDS[target], data, [model_path])
     model = load(model_path)
     if target == "replay":

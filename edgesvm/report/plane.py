@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from edgesvm.fixed.probes import landmark_rows
 from edgesvm.fixed.reference import classify
@@ -76,6 +75,15 @@ def _coordinates(embedded: np.ndarray, groups: np.ndarray) -> np.ndarray:
     centred = embedded - embedded.mean(axis=0)
     means = np.array([centred[groups == group].mean(axis=0) for group in np.unique(groups)])
     spread = np.vstack([means / np.sqrt(len(means)), _SPREAD_WEIGHT * centred / np.sqrt(len(centred))])
-    _, sizes, axes = randomized_svd(spread, min(2, spread.shape[1]), random_state=0)
+    sizes, axes = _leading_axes(spread)
     axes = axes[sizes > 1e-6 * sizes[0]]
     return np.pad(centred @ axes.T, ((0, 0), (0, 2 - len(axes))))
+
+
+def _leading_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two largest singular values and their axes, by subspace iteration: a wide table's SVD is slow."""
+    basis = np.random.default_rng(0).normal(size=(rows.shape[1], 12))
+    for _ in range(7):
+        basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
+    _, sizes, axes = np.linalg.svd(rows @ basis, full_matrices=False)
+    return sizes[:2], axes[:2] @ basis.T

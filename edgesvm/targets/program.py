@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -45,6 +45,6 @@ class Cost:
     worst_instructions: int
     cycles: float | None
     worst_cycles: int | None
-    outputs: np.ndarray
-    symbols: frozenset[str]
+    outputs: np.ndarray = field(repr=False)
+    symbols: frozenset[str] = field(repr=False)
     compiler: str
