@@ -69,6 +69,3 @@ def test_a_converted_model_is_sent_back_to_its_original():
     X = rows[list("abcdef")]
     edgesvm.convert(SVC().fit(X, rows["the state"]), X).save("motor.esvm")
     assert "Fit the original" in command("update", "motor.esvm", "--add", "new.csv", status=1).stderr
-    calibrate = ("update", "motor.esvm", "--calibrate", "old.csv", "-o", "gated.esvm")
-    assert "No label column" in command(*calibrate).stderr
-    assert "No label column" not in command(*calibrate, "--label", "the state").stderr

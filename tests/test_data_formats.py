@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from edgesvm.data import text
 from edgesvm.data.formats import read_sheet
-from edgesvm.data.tables import read_tables, read_training_tables
+from edgesvm.data.later_tables import read_tables
+from edgesvm.data.tables import read_training_tables
 from edgesvm.data.text import open_text
 from edgesvm.errors import DataError
 

@@ -59,7 +59,7 @@ WRITERS = {
     "bare-class.txt": (1, lambda path: np.savetxt(path, np.c_[COUNTS, np.full(650, 3)])),
     "stated.csv": (2000, lambda path: path.write_text("Sample rate: 2 kHz\n" + FRAME.to_csv(sep=";"))),
     "coarse.csv": (400, lambda path: write_csv(path, time_ms=STEPS * 5 // 2)),
-    "pause.csv": (200, lambda path: write_csv(path, timestamp=STEPS * 5 + 9000 * (STEPS > 300))),
+    "late.csv": (200, lambda path: write_csv(path, timestamp=STEPS * 5 + 40 * (STEPS > 300))),
     "epoch.csv": (50, lambda path: write_csv(path, timestamp=1_700_000_000_000_000 + STEPS * 20_000)),
     "clock.csv": (200, lambda path: write_csv(path, index=STEPS, when=CLOCK, label=["ok"] * 650)),
     "sheet.parquet": (200, lambda path: FRAME.assign(time=CLOCK).to_parquet(path)),
@@ -77,6 +77,55 @@ def test_formats(tmp_path, monkeypatch, name):
     assert_array_equal(read_windows(tmp_path / name, data.signal, 99), WINDOWS)
     assert_array_equal(data.X, extract(WINDOWS, data.signal)[0])
     assert data.origin["time"].tolist() == pytest.approx(np.arange(10) * 64 / data.signal.rate)
+
+
+PAUSED = STEPS + 1800 * (STEPS >= 300)
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "resumed"),
+    [
+        ("r.csv", PAUSED * 5, 2100),
+        ("r.csv", pd.Timestamp("2024-05-01 23:59:55") + pd.to_timedelta(PAUSED * 5, "ms"), 2100),
+        ("r.csv", STEPS % 300 * 5 + 1500 * (STEPS >= 600), 300),
+        ("r.npy", PAUSED / 200, 2100),
+    ],
+    ids=["number", "over midnight", "starting again", "array"],
+)
+@pytest.mark.parametrize("block", [300, 450, 1 << 18])
+def test_no_window_spans_a_pause(tmp_path, monkeypatch, name, times, resumed, block):
+    monkeypatch.setattr(samples, "BLOCK_VALUES", block)
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 12 * block)
+    if name == "r.npy":
+        np.save(tmp_path / name, np.c_[times, COUNTS])
+    else:
+        write_csv(tmp_path / name, timestamp=times)
+    data = healthy(tmp_path / name)
+    expected = np.concatenate([COUNTS[:256], COUNTS[300:620]]).reshape(9, 64, 2)
+    assert_array_equal(read_windows(tmp_path / name, data.signal, 99), expected)
+    assert_array_equal(data.X, extract(expected, data.signal)[0])
+    assert data.origin["time"] * 200 == pytest.approx(np.r_[0:256:64, resumed : resumed + 320 : 64])
+
+
+@pytest.mark.parametrize(
+    ("column", "good", "bad"),
+    [("anomaly", 0.0, 1.0), ("State", "normal", "worn"), ("label", "normal", "worn")],
+)
+def test_a_monitor_learns_only_the_healthy_windows(tmp_path, column, good, bad):
+    write_csv(tmp_path / "r.csv", **{column: np.where(STEPS < 300, good, bad)})
+    data = healthy(tmp_path / "r.csv")
+    assert_array_equal(data.X, extract(WINDOWS[:4], data.signal)[0])
+    assert data.y.tolist() == ["normal"] * 4
+    later = read_recordings(tmp_path / "r.csv", data.signal, ["normal"])
+    assert (later.y == "normal").tolist() == [True] * 4 + [False] * 6
+
+
+def test_a_monitor_takes_the_healthy_folder_or_else_all(tmp_path):
+    write_wavs(tmp_path, {"idle/a.wav": 200, "full/a.wav": 200})
+    assert (len(healthy(tmp_path).X), healthy(tmp_path).y) == (20, None)
+    write_wavs(tmp_path, {"Healthy/a.wav": 200})
+    assert healthy(tmp_path).y.tolist() == ["Healthy"] * 10
+    assert from_signals([COUNTS] * 2, ["ok", "worn"], window=64, one_class=True).y.tolist() == ["ok"] * 10
 
 
 def test_a_window_a_line(tmp_path):

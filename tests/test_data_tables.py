@@ -10,8 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from edgesvm.data.dataset import label_indices
+from edgesvm.data.later_tables import read_tables
 from edgesvm.data.schema import Schema
-from edgesvm.data.tables import from_memory, read_tables, read_training_tables
+from edgesvm.data.tables import from_memory, read_training_tables
 from edgesvm.errors import DataError
 
 NAN = np.nan

@@ -10,7 +10,8 @@ from examples import blobs, command, write_table
 from scipy.io import wavfile
 
 import edgesvm
-from edgesvm.data.tables import from_memory, read_tables, read_training_tables
+from edgesvm.data.later_tables import read_tables
+from edgesvm.data.tables import from_memory, read_training_tables
 from edgesvm.errors import DataError, MismatchError
 
 SVM = {"method": "svm", "C": 1, "gamma": "scale", "jobs": 1}
@@ -29,7 +30,7 @@ def test_marks_of_anomalies_are_no_features(tmp_path):
     path = write_table(tmp_path / "t.csv", X[:, :1], anomaly=Y % 2, changepoint=0 * Y, target_rpm=X[:, 1])
     for data in read_training_tables(path, unlabelled=True), from_memory(pd.read_csv(path)):
         assert (data.y, data.schema.names) == (None, ["f1", "target_rpm"])
-        assert re.search("marked anomalous.*Left out 'anomaly', 'changepoint'", " ".join(data.notes))
+        assert re.search("marked 'anomalous'.*Left out 'anomaly', 'changepoint'", " ".join(data.notes))
 
 
 def test_a_monitor_called_normal_is_scored_by_label(tmp_path):

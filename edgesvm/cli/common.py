@@ -64,7 +64,9 @@ model_argument = click.argument("model_path", metavar="MODEL", type=EXISTING_FIL
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 core_option = click.option("--mcu", type=CORE, default=DEFAULT_CORE, show_default=True, help="The core.")
 label_option = click.option(
-    "--label", metavar="COLUMN", help="Default: as in training, else one named label, class or target."
+    "--label",
+    metavar="COLUMN",
+    help="Default: as in training, else one named label, class or target, or that holds the classes.",
 )
 model_output_option = click.option(
     "-o", "--output", type=NEW_FILE, default="motor.esvm", show_default=True, help="The model file."
@@ -108,7 +110,8 @@ source_options = together(
     click.option(
         "--group",
         metavar="COLUMN",
-        help="Rows that share its value stay on one side of every split. Default: one named group.",
+        help="Rows that share its value stay on one side of every split. "
+        "Default: one named group, else an identifier, else stretches of time.",
     ),
     click.option(
         "--drop", metavar="COLUMN", multiple=True, help="Do not learn from this column. Repeatable."
@@ -194,21 +197,23 @@ def read_for(
     rate: float | None,
     label: str | None = None,
     class_folders: bool = False,
+    labelled: bool = True,
 ) -> "Dataset":
-    """Tables or recordings, whichever the model takes."""
+    """Tables or recordings, whichever the model takes. `labelled` searches them for the model's classes."""
+    classes = model.classes if labelled else ()
     if model.signal is None:
         if folder := next(filter(Path.is_dir, paths), None):
             raise DataError(
                 f"{folder} is a folder, but this is a model of a table, not of recordings. "
                 "Name the table files, or train on recordings with --window."
             )
-        from edgesvm.data.tables import read_tables
+        from edgesvm.data.later_tables import read_tables
 
-        dataset = read_tables(paths, model.schema, label=label)
+        dataset = read_tables(paths, model.schema, classes, label=label)
     else:
         from edgesvm.data.recordings import read_recordings
 
-        dataset = read_recordings(paths, model.signal, rate=rate, class_folders=class_folders)
+        dataset = read_recordings(paths, model.signal, classes, rate=rate, class_folders=class_folders)
     tell(dataset.notes)
     return dataset
 
@@ -218,7 +223,7 @@ def device_inputs(model: "Model", paths: Sequence[Path], rate: float | None, mos
     if not paths:
         return None
     if model.signal is None:
-        return read_for(model, paths, rate).X
+        return read_for(model, paths, rate, labelled=False).X
     from edgesvm.data.recordings import read_windows
 
     return read_windows(paths, model.signal, most_windows, rate=rate)

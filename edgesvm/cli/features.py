@@ -9,7 +9,7 @@ from edgesvm.cli import common, outputs
 @click.command()
 @common.data_argument(required=True)
 @common.table_output_option
-@click.option("--one-class", is_flag=True, help="All the recordings are healthy, and need no labels.")
+@click.option("--one-class", is_flag=True, help="Keep the healthy windows, which need no labels.")
 @common.signal_options
 def features(data: tuple[Path, ...], output: Path | None, one_class: bool, **given: Any) -> None:
     """Write the integer features of recordings as a CSV table.

@@ -21,4 +21,4 @@ def predict(model_path: Path, data: tuple[Path, ...], output: Path | None, rate:
 
     outputs.check_output(output, outputs.PREDICTIONS, data, [model_path])
     model = load(model_path)
-    outputs.emit(predictions_csv(model, common.read_for(model, data, rate)), output)
+    outputs.emit(predictions_csv(model, common.read_for(model, data, rate, labelled=False)), output)

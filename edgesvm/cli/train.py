@@ -21,7 +21,7 @@ from edgesvm.options import DEFAULT_REJECT, METHOD_NAMES, Options
     show_default=True,
     help="The share of known rows that may be called unknown; 0 turns the gate off.",
 )
-@click.option("--one-class", is_flag=True, help="All the data is healthy: train a normal-or-unknown monitor.")
+@click.option("--one-class", is_flag=True, help="Train a normal-or-unknown monitor on the healthy data.")
 @common.budget_options
 @common.source_options
 @common.estimator_options

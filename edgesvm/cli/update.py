@@ -57,14 +57,6 @@ def update(
         common.read_for(model, paths, rate, label, class_folders) if paths else None
         for paths, class_folders in ((add, True), (remove, True), (calibrate, False))
     )
-    if held_out is not None and held_out.y is None and len(model.classes) > 1 and model.signal is None:
-        common.tell(
-            [
-                "No label column was found, so every row counts as a known class, and the gate will accept "
-                "any other fault among them. If there is one, name it with --label."
-            ],
-            "Warning",
-        )
 
     from edgesvm.training import updating
 

@@ -9,7 +9,14 @@ import pyarrow as pa
 
 from edgesvm.data.cells import TIMESTAMP, Categories, share_matching, to_categories, to_numbers
 from edgesvm.data.encoding import write_indicators
-from edgesvm.data.roles import bookkeeping, is_label_name, is_time_name
+from edgesvm.data.roles import (
+    A_TIMESTAMP,
+    AN_IDENTIFIER,
+    bookkeeping,
+    identifies,
+    is_label_name,
+    is_time_name,
+)
 from edgesvm.data.schema import Feature, as_float32, counted, listed
 from edgesvm.data.sheet import Sheet, check_size
 from edgesvm.errors import DataError
@@ -42,8 +49,10 @@ def read_column(sheets: Sequence[Sheet], name: str, y: np.ndarray | None, *, scr
     if words:
         text = joined_text(sheets, name)
         if share_matching(text[:1000], TIMESTAMP) > 0.5 or (is_time_name(name) and not numbers):
-            return "a timestamp"
+            return A_TIMESTAMP
         found = to_categories(text)
+        if identifies(name, found.names) and not (values[np.isfinite(values)] % 1).any():
+            return AN_IDENTIFIER
         if numbers >= words or _numbers_in_disguise(text, found, numbers):
             sheet, rows = next((s, rows) for s, (_, rows) in zip(sheets, parsed, strict=True) if len(rows))
             raise sheet.not_a_number(name, rows[0], "Correct or empty the cell, or --drop the column.")
@@ -100,8 +109,11 @@ def _is_blurred(values: np.ndarray) -> bool:
     return bool(np.abs(sample - sample.astype(np.float32)).mean() > 0.05 * sample.std())
 
 
-def usable_rows(columns: Sequence[Column], labelled: np.ndarray) -> tuple[np.ndarray, set[str], list[str]]:
-    """Which rows to train on, the columns in which gaps are normal, and notes."""
+def usable_rows(
+    columns: Sequence[Column], labelled: np.ndarray, wanted: np.ndarray | bool
+) -> tuple[np.ndarray, set[str], list[str]]:
+    """Which of the wanted rows to train on, the columns in which gaps are normal, and notes."""
+    unlabelled, labelled = ~labelled & wanted, labelled & wanted
     rare_gap, infinite = np.zeros_like(labelled), np.zeros_like(labelled)
     gappy, culprits, total = set(), defaultdict(list), int(labelled.sum())
     for column in columns:
@@ -116,7 +128,7 @@ def usable_rows(columns: Sequence[Column], labelled: np.ndarray) -> tuple[np.nda
             culprits["infinite"].append(column.name)
     infinite &= ~rare_gap
     dropped = {
-        "without a label": ~labelled,
+        "without a label": unlabelled,
         f"with a gap in {listed(culprits['gap'])}, where gaps are rare": rare_gap,
         f"with a value that is infinite, or beyond float32, in {listed(culprits['infinite'])}": infinite,
     }

@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from edgesvm.data.cells import to_categories, to_numbers
+from edgesvm.data.health import is_healthy
 from edgesvm.data.learning import joined_text
 from edgesvm.data.roles import is_annotation_name
-from edgesvm.data.schema import Schema, listed
+from edgesvm.data.schema import Schema
 from edgesvm.data.sheet import Sheet
 from edgesvm.errors import DataError
 from edgesvm.limits import MAX_CLASSES
 
 ColumnKey = str | int  # a name, or a number from 1
 
+ANNOTATION = "a label, not a measurement"
 _MOST_FRACTIONAL_CLASSES = 20
 
 
@@ -82,22 +84,19 @@ def _variety(sheets: Sequence[Sheet], name: str) -> tuple[int, int, bool]:
     return count, rows, is_measurement(count, rows, fractional=fractional)
 
 
-def without_annotations(sheets: Sequence[Sheet], outline: Schema) -> tuple[Schema, list[str]]:
-    """For a monitor: leaves out columns such as `anomaly`, which the device will not have. And notes."""
-    marks = [
-        name
-        for name in free_columns(sheets[0], outline)
-        if is_annotation_name(name) and not _variety(sheets, name)[2]
-    ]
-    notes = []
-    for name in [name for name in sheets[0].columns if name == outline.label] + marks:
-        column = joined_text(sheets, name)
-        if len(values := to_categories(column).names) > 1:
-            notes.append(
-                f"Every row counts as normal, though {name!r} holds {listed(values)}. "
-                "Rows marked anomalous are learned as normal too, so remove them first."
-            )
-        elif outline.label is None and len(to_numbers(column, sheets[0].decimal)[1]):
-            outline = replace(outline, label=name)  # one word throughout, such as healthy
-    left_out = tuple((name, "a label, not a measurement") for name in marks if name != outline.label)
-    return replace(outline, left_out=outline.left_out + left_out), notes
+def without_annotations(sheets: Sequence[Sheet], outline: Schema) -> Schema:
+    """For a monitor: leaves out columns such as `anomaly`, which the device will not have.
+
+    One that holds a single word, or a word for health, is the label if there is no other.
+    """
+    left_out = []
+    for name in free_columns(sheets[0], outline):
+        if is_annotation_name(name) and not _variety(sheets, name)[2]:
+            column = joined_text(sheets, name)
+            values = to_categories(column).names
+            is_word = len(values) == 1 and len(to_numbers(column, sheets[0].decimal)[1])
+            if outline.label is None and (is_word or any(map(is_healthy, values))):
+                outline = replace(outline, label=name)
+            else:
+                left_out.append((name, ANNOTATION))
+    return replace(outline, left_out=(*outline.left_out, *left_out))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from edgesvm.data.cells import to_numbers
 from edgesvm.data.roles import time_unit
@@ -15,6 +16,7 @@ from edgesvm.dsp.signal import UNKNOWN_RATE
 from edgesvm.errors import DataError
 
 JITTER = 0.02  # rates this close are one rate
+_DAY = 86_400
 _STATED = re.compile(
     r"\W*(?:(?:sampl(?:e|ing)[ _]?(?:rate|frequency)|fs|odr)"
     r"\s*(?:[\[(](?P<unit>k?hz)[\])])?|(?P<step>delta_x))"
@@ -42,20 +44,45 @@ def rate_in_preamble(lines: Sequence[str]) -> Rate | None:
     return None
 
 
-def rate_of_column(sheet: Sheet, name: str) -> Rate | None:
+@dataclass(frozen=True)
+class Clock:
+    """A column of times, as the start of a recording shows it."""
+
+    column: str
+    of_day: bool  # text such as 10:14:33
+    step: float  # from one sample to the next, in the column's unit
+    longest: float  # a stamp that moves further than this shows a pause
+    rate: Rate | None
+
+    def times(self, sheet: Sheet) -> np.ndarray:
+        column = sheet.columns[self.column]
+        return _seconds_of_day(column) if self.of_day else to_numbers(column, sheet.decimal)[0]
+
+    def lost(self, spans: np.ndarray) -> np.ndarray:
+        """The samples that would have filled each span between stamps; negative where time went back."""
+        spans = (spans + self.longest) % _DAY - self.longest if self.of_day else spans
+        return np.where(np.abs(spans) > self.longest, np.rint(spans / self.step) - 1, 0)
+
+
+def clock_of(sheet: Sheet, name: str) -> Clock | None:
     times, words = to_numbers(sheet.columns[name], sheet.decimal)
     unit = time_unit(name)
-    if len(words) > np.isfinite(times).sum():
-        times, unit = _clock_seconds(sheet.columns[name]), 1.0
+    if of_day := bool(len(words) > np.isfinite(times).sum()):
+        times, unit = _seconds_of_day(sheet.columns[name]), 1.0
     # Coarse stamps repeat, so time is measured from one change to the next. Pauses are left out.
     rows = np.flatnonzero(np.isfinite(times))
     changes = rows[1:][np.diff(times[rows]) != 0]
     spans, samples = np.diff(times[changes]), np.diff(changes)
     if not (spans > 0).any():
         return None
-    steady = (spans > 0) & (spans <= 3 * np.median(spans[spans > 0]))
+    longest = 3 * float(np.median(spans[spans > 0]))
+    steady = (spans > 0) & (spans <= longest)
     step = float(spans[steady].sum() / samples[steady].sum())
     unit = unit or next((1 / per for per in (1, 1e3, 1e6, 1e9) if 1e9 <= times[rows[0]] / per < 4e9), None)
+    return Clock(name, of_day, step, longest, _rate_of_step(step, unit))
+
+
+def _rate_of_step(step: float, unit: float | None) -> Rate | None:
     if unit is not None:
         return Rate(1 / (step * unit))
     if step == 1:
@@ -63,10 +90,11 @@ def rate_of_column(sheet: Sheet, name: str) -> Rate | None:
     return Rate(1 / step if step < 1 else 1000 / step, unit_assumed=True)
 
 
-def _clock_seconds(column: pa.Array) -> np.ndarray:
-    """Seconds from the time of day in each cell; the date, whose order is ambiguous, is not needed."""
-    clock = column.to_pandas().str.extract(r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
-    return clock.replace(",", ".", regex=True).astype(float).to_numpy() @ [3600, 60, 1]
+def _seconds_of_day(column: pa.Array) -> np.ndarray:
+    """From the time of day in each cell; the date, whose order is ambiguous, is not needed."""
+    found = pc.extract_regex(column.cast(pa.string()), r"(?P<h>\d\d?):(?P<m>\d\d):(?P<s>\d\d(?:[.,]\d+)?)")
+    parts = [to_numbers(pc.replace_substring(part, ",", "."), ".")[0] for part in found.flatten()]
+    return np.column_stack(parts) @ [3600, 60, 1]
 
 
 def shared_rate(found: Mapping[str, Rate | None], given: float | None) -> tuple[float, list[str]]:

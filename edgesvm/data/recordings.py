@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from edgesvm.data.cells import to_labels
-from edgesvm.data.dataset import Dataset
+from edgesvm.data.dataset import NORMAL, Dataset
 from edgesvm.data.formats import Paths, as_paths
 from edgesvm.data.grouping import group_codes, with_stretches
+from edgesvm.data.health import ANOMALOUS, healthy_name, healthy_note, healthy_rows
 from edgesvm.data.rates import Rate, check_rates, shared_rate
 from edgesvm.data.samples import Recording, memory_recording, open_recording
 from edgesvm.data.schema import Feature, Schema, counted, listed
@@ -58,6 +59,7 @@ def from_signals(
     channels: Sequence[str] | None = None,
     counts_per_unit: float | None = None,
     bearing: Bearing | None = None,
+    one_class: bool = False,
 ) -> Dataset:
     """A recording in each array or frame, (samples,) or (samples, channels), with a label and group each."""
     _check_window(window)
@@ -69,15 +71,16 @@ def from_signals(
     signal, notes = choose_signal(recordings, window, rate, channels, counts_per_unit, bearing)
     given = None if labels is None else one_per_row(labels, "labels", len(arrays)).to_pylist()
     keys = [None] * len(arrays) if groups is None else one_per_row(groups, "groups", len(arrays)).to_pylist()
-    return _for_training(recordings, given, keys, signal, notes)
+    return _for_training(recordings, given, keys, signal, notes, one_class=one_class)
 
 
 def read_recordings(
-    paths: Paths, signal: Signal, *, rate: float | None = None, class_folders: bool = False
+    paths: Paths, signal: Signal, classes: Any = (), *, rate: float | None = None, class_folders: bool = False
 ) -> Dataset:
     """Every window, for prediction. One that lacks a sample has NaN features, and so is unknown.
 
     With `class_folders`, a folder that is given labels those of its recordings that have no label.
+    Where the model's `classes` are a monitor's, a column such as `anomaly` labels windows too.
     """
     sources, recordings, notes = _open_for_model(paths, signal, rate)
     labels, groups = [source.label for source in sources], [source.group for source in sources]
@@ -85,7 +88,7 @@ def read_recordings(
         own, labels = labels, _labels_by_folder(paths, sources, recordings)
         if named := sorted({new for old, new in zip(own, labels, strict=True) if new and not old}):
             notes.append(f"Recordings without a label take the name of their folder: {listed(named)}.")
-    dataset = _extract(recordings, labels, groups, signal, notes)
+    dataset = _extract(recordings, labels, groups, signal, notes, healthy_name(classes))
     if gaps := np.isnan(dataset.X[:, 0]).sum():
         return _noted(
             dataset, f"A sample is missing in {counted(gaps, 'window')}; the verdict there is unknown."
@@ -178,9 +181,14 @@ def _extract(
     groups: Sequence[Any],
     signal: Signal,
     notes: list[str],
+    normal: str | None,
 ) -> Dataset:
-    """Features of every window. Where a recording's label is None, its own label column speaks."""
-    features, faults, starts, sizes, window_labels = [], [], [], [0] * len(recordings), []
+    """Features of every window. Where a recording's label is None, its own label column speaks.
+
+    `normal` is a monitor's class. For one, a window that is marked otherwise than healthy is anomalous.
+    """
+    features, faults, starts, sizes = [], [], [], [0] * len(recordings)
+    window_labels, marks = [], []
     saturated = 0
     for number, recording in enumerate(recordings):
         label = None if labels is None else labels[number]
@@ -190,10 +198,11 @@ def _extract(
             features.append(np.where(gap[:, None], np.float32(np.nan), values.astype(np.float32)))
             faults.append(bits * ~gap)
             starts.append(block.starts)
-            if labels is not None and label is None and block.labels is not None:
-                window_labels += list(block.labels)
-            else:
-                window_labels += [label] * len(counts)
+            own = np.full((len(counts), 2), None) if block.labels is None else block.labels
+            window_labels += (
+                list(own[:, 0]) if labels is not None and label is None else [label] * len(counts)
+            )
+            marks += list(own[:, 1])
             sizes[number] += len(counts)
             saturated += int(beyond.sum())
     if not features:
@@ -207,6 +216,8 @@ def _extract(
             f"At {signal.counts_per_unit:g} counts per unit, {counted(saturated, 'window')} went beyond "
             "16 bits and saturated. Check the recordings' units against --counts-per-unit."
         )
+    if normal is not None:
+        window_labels = _with_anomalies(window_labels, marks, normal)
     y, labelled, label_notes = to_labels(pa.array(window_labels))
     codes, grouping = group_codes(groups)
     return Dataset(
@@ -226,6 +237,34 @@ def _extract(
     )
 
 
+def _with_anomalies(labels: list[Any], marks: list[str | None], normal: str) -> list[Any]:
+    marked = [at for at, mark in enumerate(marks) if mark is not None]
+    # Unlike a row's, a window's empty mark is evidence: its samples differ.
+    healthy = healthy_rows(np.array([marks[at] or ANOMALOUS for at in marked], str))
+    if healthy is None:
+        return labels
+    labels = [normal if label is None else str(label) for label in labels]
+    for at in np.array(marked)[~healthy]:
+        labels[at] = ANOMALOUS
+    return labels
+
+
+def _as_monitor(dataset: Dataset) -> Dataset:
+    """Every window is learned from, unless the labels say plainly which are healthy."""
+    if dataset.y is None:
+        return dataset
+    if (healthy := healthy_rows(dataset.y)) is None:
+        healthy = dataset.y.astype(str) != ANOMALOUS
+    if healthy.any() and not healthy.all():
+        dataset = _noted(dataset, healthy_note(healthy, dataset.y, "window", "its label")).take(healthy)
+    assert dataset.y is not None
+    names = np.unique(dataset.y if dataset.labelled is None else dataset.y[dataset.labelled])
+    if len(names) > 1:
+        note = f"Every recording counts as normal, though they are labelled {listed(names)}."
+        dataset = _noted(dataset, note)
+    return dataset.as_one_class(names)
+
+
 def _for_training(
     recordings: Sequence[Recording],
     labels: Sequence[Any] | None,
@@ -235,14 +274,8 @@ def _for_training(
     *,
     one_class: bool = False,
 ) -> Dataset:
-    dataset = _extract(recordings, labels, groups, signal, notes)
-    if one_class and dataset.y is not None:
-        names = np.unique(dataset.y if dataset.labelled is None else dataset.y[dataset.labelled])
-        dataset = dataset.as_one_class(names)
-        if len(names) > 1:
-            dataset = _noted(
-                dataset, f"Every recording counts as normal, though they are labelled {listed(names)}."
-            )
+    dataset = _extract(recordings, labels, groups, signal, notes, NORMAL if one_class else None)
+    dataset = _as_monitor(dataset) if one_class else dataset
     if not one_class and labels is not None and dataset.y is None:
         raise DataError("No window has a single label. Give each recording one, or use a shorter --window.")
     if dataset.labelled is not None:
@@ -263,4 +296,6 @@ def _noted(dataset: Dataset, note: str) -> Dataset:
 
 def _no_windows(recordings: Sequence[Recording], signal: Signal) -> DataError:
     names = listed((recording.name for recording in recordings), 3)
-    return DataError(f"No whole window of {signal.window} samples is in {names}. Give longer recordings.")
+    return DataError(
+        f"No whole window of {signal.window} samples, without a pause, is in {names}. Give longer recordings."
+    )

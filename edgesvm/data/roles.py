@@ -1,6 +1,7 @@
 """Telling measurements from columns that only say when, or which, a row is."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,7 +17,19 @@ _INDEX = re.compile(
     r"|n|i|no|nr|id|idx|index|udi|uid|seq|sequence|counter|unnamed \d+|column 1"
     r"|(row|line|sample|record|frame|packet|serial)( ?(id|no|nr|num|number|index|count|counter))?"
 )
-_ANNOTATIONS = {"anomaly", "changepoint", "condition", "fault", "group", "state", "status"}
+_ALARM = re.compile(r"((is|has|machine) )?(anomaly|anomalous|fault|faulty|failure)( (flag|code|type))?")
+_CONDITIONS = {"condition", "diagnosis", "health", "state", "status"}
+_MACHINE = (
+    r"(asset|batch|bearing|compressor|device|drive|engine|experiment|fan|gearbox|machine|motor|pump|rig|run"
+    r"|sensor|session|trial|turbine|unit)"
+)
+_IDENTIFIER = re.compile(
+    rf".+ (id|uid|serial)|{_MACHINE} ?(id|name|no|nr|number|tag)|(.+ )?serial( ?(no|nr|number))?"
+    r"|asset|machine|recording|session|(source )?file( ?(name|path))?"
+)
+_TAG = re.compile(r"\D.*\d.*|(.*[ _-])?[a-f]", re.IGNORECASE)  # P1, M-07b, pump A
+
+A_TIMESTAMP, AN_IDENTIFIER = "a timestamp", "an identifier"
 _SECONDS = {"s": 1.0, "ms": 1e-3, "mil": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "mic": 1e-6, "n": 1e-9}
 
 
@@ -40,9 +53,27 @@ def is_label_name(name: str) -> bool:
     return bool({"label", "labels", "class", "target"} & set(words(name).split()))
 
 
-def is_annotation_name(name: str) -> bool:
+def is_alarm_name(name: str) -> bool:
+    """Whether 0, in a column of this name, says that nothing was wrong."""
+    return bool(_ALARM.fullmatch(words(name)))
+
+
+def is_condition_name(name: str) -> bool:
     """Whether a column of this name says what state the machine was in."""
-    return is_label_name(name) or words(name) in _ANNOTATIONS
+    return is_alarm_name(name) or words(name) in _CONDITIONS
+
+
+def is_annotation_name(name: str) -> bool:
+    """Whether a column of this name was added to the measurements, so that the device will not have it."""
+    return is_label_name(name) or is_condition_name(name) or words(name) in ("changepoint", "group")
+
+
+def identifies(name: str, texts: Sequence[str]) -> bool:
+    """Whether a column of these texts says which machine or file a row is from. `fan` may be on or off."""
+    title = words(name)
+    if title in ("id", "uid", "sn", "path") or _IDENTIFIER.fullmatch(title):
+        return True
+    return bool(re.fullmatch(_MACHINE, title)) and all(map(_TAG.fullmatch, texts))
 
 
 def bookkeeping(name: str, values: np.ndarray, *, named: bool) -> str | None:
@@ -61,22 +92,17 @@ def bookkeeping(name: str, values: np.ndarray, *, named: bool) -> str | None:
         if title == "t":  # a temperature can rise for long, but not in equal steps
             is_time = rising and _is_even(steps)
         else:
-            is_time = (
-                rising or ordered or epoch or "stamp" in title or "date" in title or _is_distinct(values)
-            )
+            is_time = rising or ordered or epoch or "stamp" in title or "date" in title
+            is_time = is_time or _is_distinct(values) or _starts_again(values)
         if is_time:
-            return "a timestamp"
+            return A_TIMESTAMP
     if epoch and (rising or ordered or re.search(r"time|date|\bat$", title)):
-        return "a timestamp"
+        return A_TIMESTAMP
     whole = bool((values == np.rint(values)).all())
     if whole and _INDEX.fullmatch(title) and (rising or (len(title) != 1 and _is_distinct(values))):
         return "a row number"
-    if (
-        whole
-        and re.search(r". (id|uid|serial)$", title)
-        and not re.search(r"current|ref|mean|rms|max", title)
-    ):
-        return "an identifier"
+    if whole and _IDENTIFIER.fullmatch(title) and not re.search(r"current|ref|mean|rms|max", title):
+        return AN_IDENTIFIER
     if len(values) >= 20 and rising:
         if whole and np.mean(steps == 1) >= 0.9:
             return "a row number"
@@ -87,6 +113,13 @@ def bookkeeping(name: str, values: np.ndarray, *, named: bool) -> str | None:
 
 def _is_distinct(values: np.ndarray) -> bool:
     return len(np.unique(values)) >= 0.98 * len(values)
+
+
+def _starts_again(values: np.ndarray) -> bool:
+    """Whether the values are short runs that each rise in equal steps from the same start."""
+    steps = np.diff(values)
+    rises = steps > 0
+    return rises.mean() >= 0.5 and bool((values[1:][~rises] == values[0]).all()) and _is_even(steps[rises])
 
 
 def _is_even(steps: np.ndarray) -> bool:

@@ -4,15 +4,22 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from edgesvm.data.cells import NO_LABEL, to_categories, to_numbers
+from edgesvm.data.cells import to_numbers
 from edgesvm.data.formats import read_sheet, reading
-from edgesvm.data.rates import Rate, rate_in_preamble, rate_of_column
-from edgesvm.data.roles import bookkeeping, is_annotation_name, is_time_name, words
+from edgesvm.data.health import marks_of
+from edgesvm.data.rates import Clock, Rate, clock_of, rate_in_preamble
+from edgesvm.data.roles import (
+    bookkeeping,
+    is_alarm_name,
+    is_annotation_name,
+    is_condition_name,
+    is_time_name,
+    words,
+)
 from edgesvm.data.sheet import Sheet, build_sheet, memory_sheet, name_key
 from edgesvm.data.sources import SHEET_SUFFIXES
 from edgesvm.data.text import Block, DelimitedText, open_text
@@ -22,20 +29,28 @@ BLOCK_VALUES = 1 << 18
 WIDE = 32  # more columns than this are the samples of a window, not channels
 _RATE_VARIABLES = ("fs", "sr", "samplerate", "samplingrate", "samplingfrequency", "rate")
 
-# Given column names: blocks of float64 (rows, columns), each with its rows' labels if the file has them.
-Reader = Callable[[Sequence[str]], Iterator[tuple[np.ndarray, np.ndarray | None]]]
+
+class Rows(NamedTuple):
+    """Consecutive rows of a recording, with whichever of these the file has."""
+
+    samples: np.ndarray  # float64 (rows, columns)
+    labels: np.ndarray | None = (
+        None  # text (rows, 2): the label, and a mark such as `anomaly`; None if absent
+    )
+    times: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class Recording:
     name: str
     columns: list[str]  # those that hold samples
-    read: Reader
+    read: Callable[[Sequence[str]], Iterator[Rows]]  # given names of columns
     named: bool = False  # by the file, rather than ch1, ch2, ...
     rate: Rate | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # column: reason
     has_labels: bool = False
     encoding: str | None = None  # of a WAV file: "integer" or "floating-point"
+    clock: Clock | None = None
 
 
 def channel_names(count: int) -> list[str]:
@@ -69,10 +84,10 @@ def _open_wav(path: Path) -> Recording:
     floating = info.subtype in ("FLOAT", "DOUBLE")
     scale = 1 if floating else 1 << 15  # integer samples of any width come out as 16-bit counts
 
-    def read(wanted: Sequence[str]) -> Iterator[tuple[np.ndarray, None]]:
+    def read(wanted: Sequence[str]) -> Iterator[Rows]:
         with reading(path):
             for block in soundfile.blocks(path, BLOCK_VALUES // len(names), always_2d=True):
-                yield block[:, [names.index(name) for name in wanted]] * scale, None
+                yield Rows(block[:, [names.index(name) for name in wanted]] * scale)
 
     encoding = "floating-point" if floating else "integer"
     return Recording(str(path), names, read, rate=Rate(info.samplerate), encoding=encoding)
@@ -93,16 +108,19 @@ def array_recording(name: str, load: Callable[[], np.ndarray], window: int, chan
     names = channel_names(width)
     step = max(1, BLOCK_VALUES * shape[across] // array.size)
 
-    def read(wanted: Sequence[str]) -> Iterator[tuple[np.ndarray, None]]:
+    def read(wanted: Sequence[str]) -> Iterator[Rows]:
         picked = [int(column.removeprefix("ch")) - 1 for column in wanted]
         for start in range(0, shape[across], step):
             block = (load().T if across else load())[start : start + step]
-            yield np.asarray(block, float).reshape(-1, width)[:, picked], None
+            block = np.asarray(block, float).reshape(-1, width)
+            yield Rows(block[:, picked], times=block[:, 0])
 
     if len(shape) == 2 and 1 < width <= WIDE:
-        head = memory_sheet(next(read(names[:1]))[0])
+        head = memory_sheet(next(read(names[:1])).samples)
         if reason := bookkeeping("f1", head.numbers("f1"), named=False):
-            return Recording(name, names[1:], read, rate=rate_of_column(head, "f1"), left_out={"ch1": reason})
+            clock = clock_of(head, "f1")
+            rate = clock.rate if clock else None
+            return Recording(name, names[1:], read, rate=rate, left_out={"ch1": reason}, clock=clock)
     return Recording(name, names, read)
 
 
@@ -174,30 +192,35 @@ def sheet_recording(
     shown = list(head.columns) if head.has_header else channel_names(len(head.columns))
     own_names = dict(zip(shown, head.columns, strict=True))
     label = head.named_label()
+    mark = max(filter(is_condition_name, head.columns), key=is_alarm_name, default=None)
     times = [name for name, role in roles.items() if role and "timestamp" in role]
     if len(head.columns) - len(times) > WIDE:
         times = []  # they tell when each window was taken, not each sample
-    rates = [stated, *(rate_of_column(head, name) for name in times)]
+    clocks = [clock for name in times if (clock := clock_of(head, name))]
+    clock = clocks[0] if clocks else None
 
-    def read(wanted: Sequence[str]) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    def read(wanted: Sequence[str]) -> Iterator[Rows]:
         for sheet in sheets():
             samples = np.stack([sheet.numbers(own_names[name]) for name in wanted], axis=1)
-            yield samples, None if label is None else _row_labels(sheet.columns[label])
+            yield Rows(samples, _row_labels(sheet, label, mark), clock.times(sheet) if clock else None)
 
     return Recording(
         head.source,
         [name for name in shown if roles[own_names[name]] is None],
         read,
         named=head.has_header,
-        rate=next(filter(None, rates), None),
+        rate=stated or next((one.rate for one in clocks if one.rate), None),
         left_out={name: role for name in shown if (role := roles[own_names[name]])},
         has_labels=label is not None,
+        clock=clock,
     )
 
 
-def _row_labels(column: pa.Array) -> np.ndarray:
-    found = to_categories(column, NO_LABEL)
-    return np.array([*found.names, ""], object)[found.codes]
+def _row_labels(sheet: Sheet, *names: str | None) -> np.ndarray | None:
+    if not any(names):
+        return None
+    absent = np.full(len(sheet), None)
+    return np.column_stack([marks_of(name, sheet.columns[name]) if name else absent for name in names])
 
 
 def _not_a_channel(head: Sheet, name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Tables of features, from files or from Python, to a Dataset."""
+"""Tables of features, from files or from Python, to a Dataset for training."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from edgesvm.data.cells import Categories, to_categories, to_column, to_labels
 from edgesvm.data.dataset import Dataset
-from edgesvm.data.encoding import encode_sheet, match_columns
 from edgesvm.data.formats import Paths, as_paths, read_sheet
+from edgesvm.data.grouping import with_default_groups
+from edgesvm.data.health import healthy_note, healthy_rows, is_healthy, marks_of
 from edgesvm.data.learning import Column, build_features, joined_text, read_column, usable_rows
-from edgesvm.data.outline import is_measurement, last_column, name_roles, without_annotations
-from edgesvm.data.schema import Schema, counted, listed
+from edgesvm.data.outline import ANNOTATION, is_measurement, last_column, name_roles, without_annotations
+from edgesvm.data.schema import Schema, listed
 from edgesvm.data.sheet import Sheet, memory_sheet
 from edgesvm.errors import DataError
 from edgesvm.limits import MAX_CLASSES
@@ -36,7 +37,7 @@ def read_training_tables(
         notes.append(f"The label is the last column, {outline.label!r}; --label picks another.")
     groups = _column(sheets, outline.group)
     if unlabelled:
-        return _learn_one_class(sheets, outline, None, groups)
+        return _learn_one_class(sheets, outline, None, groups, screen=True)
     return _learn(sheets, outline, _column(sheets, outline.label), groups, notes, screen=True)
 
 
@@ -73,8 +74,8 @@ def from_memory(
         outline, labels = replace(outline, label=own_column(y)), one_per_row(y, "y", len(sheet))
     if groups is not None:
         outline, codes = replace(outline, group=own_column(groups)), one_per_row(groups, "groups", len(sheet))
-    if is_frame and (one_class or labels is None):
-        return _learn_one_class([sheet], outline, labels, codes)
+    if one_class or labels is None:
+        return _learn_one_class([sheet], outline, labels, codes, screen=is_frame)
     return _learn([sheet], outline, labels, codes, [], screen=is_frame)
 
 
@@ -83,15 +84,38 @@ def _column(sheets: Sequence[Sheet], name: str | None) -> pa.Array | None:
 
 
 def _learn_one_class(
-    sheets: Sequence[Sheet], outline: Schema, labels: pa.Array | None, groups: pa.Array | None
+    sheets: Sequence[Sheet],
+    outline: Schema,
+    labels: pa.Array | None,
+    groups: pa.Array | None,
+    *,
+    screen: bool,
 ) -> Dataset:
-    """Every row is learned from, whatever its label."""
-    outline, notes = without_annotations(sheets, outline)
-    dataset = _learn(sheets, outline, None, groups, notes, screen=True)
-    if labels is None and (labels := _column(sheets, outline.label)) is None:
+    """Every row is learned from, unless a column says plainly which are healthy."""
+    outline = without_annotations(sheets, outline) if screen else outline
+    labels = _column(sheets, outline.label) if labels is None else labels
+    annotations = {name: joined_text(sheets, name) for name, why in outline.left_out if why == ANNOTATION}
+    if labels is not None:
+        annotations = {outline.label or "y": labels} | annotations
+    wanted, notes, doubts = np.ones(sum(map(len, sheets)), bool), [], []
+    for name, column in annotations.items():
+        marks = marks_of(name, column)
+        if (healthy := healthy_rows(marks)) is not None:
+            wanted &= healthy
+            notes.append(healthy_note(healthy, marks, "row", repr(name)))
+        elif len(values := to_categories(column).names) > 1:
+            doubts.append(
+                f"Every row counts as normal, though {name!r} holds {listed(values)}. "
+                "If some of those are faults, remove their rows."
+            )
+    if not wanted.any():
+        raise DataError(f"No row is healthy by all of {listed(annotations)}. --drop the one that is wrong.")
+    dataset = _learn(sheets, outline, None, groups, notes or doubts, screen=screen, wanted=wanted)
+    if labels is None:
         return dataset
     y, labelled, _ = to_labels(labels)
-    return dataset.as_one_class(y[labelled])
+    names = y[labelled & wanted]
+    return dataset.as_one_class(names if not notes or all(map(is_healthy, np.unique(names))) else names[:0])
 
 
 def one_per_row(values: Any, name: str, rows: int) -> pa.Array:
@@ -99,47 +123,6 @@ def one_per_row(values: Any, name: str, rows: int) -> pa.Array:
     if shape not in ((rows,), (rows, 1)):
         raise DataError(f"{name} has shape {shape}, where {rows:,} values are needed: one for each input.")
     return to_column(values if len(shape) == 1 else np.asarray(values)[:, 0])
-
-
-def read_tables(
-    paths: Paths, schema: Schema, *, label: str | int | None = None, group: str | int | None = None
-) -> Dataset:
-    """Every row of the files, for prediction. `labelled` marks the rows with a label when some have none."""
-    known = [*schema.columns, *(feature.column for feature in schema.features)]
-    parts, labels, groups, notes = [], [], [], []
-    for path in as_paths(paths):
-        sheet = match_columns(read_sheet(path, known), schema)
-        X, unseen = encode_sheet(sheet, schema)
-        parts.append(X)
-        notes += [*sheet.notes, *unseen]
-        label_name = _later_label(sheet, schema) if label is None else sheet.require(label, "--label")
-        group_name = sheet.find(schema.group or "") if group is None else sheet.require(group, "--group")
-        labels.append(sheet.columns[label_name] if label_name else pa.nulls(len(sheet)))
-        groups.append(sheet.columns[group_name] if group_name else pa.nulls(len(sheet)))
-    y, labelled, label_notes = to_labels(_as_text(labels))
-    codes = to_categories(_as_text(groups), frozenset({""})).codes
-    if labelled.any() and not labelled.all():
-        notes.append(f"{counted((~labelled).sum(), 'row')} without a label can be predicted but not scored.")
-    return Dataset(
-        parts[0] if len(parts) == 1 else np.concatenate(parts),
-        y if labelled.any() else None,
-        np.unique(codes, return_inverse=True)[1] if codes.max() >= 0 else None,
-        schema,
-        (*notes, *label_notes),
-        grouping=f"the values of {group_name!r}" if group_name else "",
-        labelled=labelled if labelled.any() and not labelled.all() else None,
-    )
-
-
-def _as_text(parts: list[pa.Array]) -> pa.Array:
-    return pa.concat_arrays([part.cast(pa.string()) for part in parts])
-
-
-def _later_label(sheet: Sheet, schema: Schema) -> str | None:
-    if schema.label is not None and (name := sheet.find(schema.label)):
-        return name
-    name = sheet.named_label()
-    return None if name in {sheet.find(column) for column in schema.columns} else name
 
 
 def _aligned(sheets: list[Sheet]) -> list[Sheet]:
@@ -184,8 +167,9 @@ def _learn(
     notes: list[str],
     *,
     screen: bool,
+    wanted: np.ndarray | bool = True,
 ) -> Dataset:
-    """`outline` names the label, the group and the columns that the user left out."""
+    """`outline` names the label, the group and the columns that the user left out; `wanted` masks rows."""
     first = sheets[0]
     y, labelled, label_notes = (
         (None, np.ones(sum(map(len, sheets)), bool), []) if labels is None else to_labels(labels)
@@ -205,7 +189,7 @@ def _learn(
                 left_out[name] = column
             else:
                 columns.append(column)
-    rows, gappy, row_notes = usable_rows(columns, labelled)
+    rows, gappy, row_notes = usable_rows(columns, labelled, wanted)
     column_notes = _column_notes(columns, left_out, gappy)
     if not columns or not rows.any():
         raise DataError(
@@ -231,7 +215,8 @@ def _learn(
         *column_notes,
         *row_notes,
     ]
-    return Dataset(X, None if y is None else y[rows], codes, schema, tuple(every_note), grouping=grouping)
+    dataset = Dataset(X, None if y is None else y[rows], codes, schema, tuple(every_note), grouping=grouping)
+    return dataset if codes is not None else with_default_groups(dataset, sheets, rows)
 
 
 def _column_notes(columns: Sequence[Column], left_out: dict[str, str], gappy: set[str]) -> list[str]:

@@ -4,23 +4,26 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from edgesvm.data.samples import BLOCK_VALUES, WIDE, Recording, channel_names
+from edgesvm.data.rates import Clock
+from edgesvm.data.samples import BLOCK_VALUES, WIDE, Recording, Rows, channel_names
 from edgesvm.data.schema import counted, listed
 from edgesvm.data.sheet import name_key
 from edgesvm.errors import DataError
 
 INT16 = np.iinfo(np.int16)
 HEADROOM = 2  # later signals may be at least this many times the training peak
+_PAUSE = 0.25  # of a window; a shorter delay is as likely in the stamps as in the samples
 
 
 @dataclass(frozen=True)
 class Windows:
     samples: np.ndarray  # float64 (n, window, channels), in the file's units
-    starts: np.ndarray  # each window's first sample, counted from the recording's
-    labels: np.ndarray | None  # from the file's own label column; "" where a window spans two
+    starts: np.ndarray  # each window's first sample, counted from the recording's as if it never paused
+    labels: np.ndarray | None  # (n, 2), as in Rows; "" where a window spans two
 
 
 def own_channels(recording: Recording, window: int) -> list[str]:
@@ -74,7 +77,7 @@ def pick_columns(recording: Recording, channels: Sequence[str]) -> list[str]:
 
 
 def cut_windows(recording: Recording, window: int, channels: Sequence[str]) -> Iterator[Windows]:
-    """Windows that do not overlap, in blocks of bounded size. What is left at the end makes no window."""
+    """Windows that do not overlap, in blocks of bounded size. What is left at a pause or the end is lost."""
     blocks = recording.read(pick_columns(recording, channels))
     cut = _along_lines if len(recording.columns) > WIDE else _down_columns
     step = max(1, BLOCK_VALUES // (window * len(channels)))
@@ -86,18 +89,33 @@ def cut_windows(recording: Recording, window: int, channels: Sequence[str]) -> I
             )
 
 
-Blocks = Iterator[tuple[np.ndarray, np.ndarray | None]]
+def _cut_at_pauses(blocks: Iterator[Rows], clock: Clock | None, window: int) -> Iterator[tuple[Rows, float]]:
+    """Rows without a pause among them, and the samples that a pause before them lost."""
+    last = np.nan
+    for block in blocks:
+        lost = np.zeros(len(block.samples))
+        if clock and block.times is not None and len(stamped := np.flatnonzero(np.isfinite(block.times))):
+            lost[stamped] = clock.lost(np.diff(block.times[stamped], prepend=last))
+            lost[np.abs(lost) < _PAUSE * window] = 0
+            last = block.times[stamped[-1]]
+        for start, stop in pairwise(sorted({0, *np.flatnonzero(lost), len(lost)})):
+            labels = None if block.labels is None else block.labels[start:stop]
+            yield Rows(block.samples[start:stop], labels), lost[start]
 
 
-def _down_columns(recording: Recording, blocks: Blocks, window: int, channels: int) -> Iterator[Windows]:
-    rest, rest_labels, done = np.empty((0, channels)), np.empty(0, object), 0
-    for samples, row_labels in blocks:
+def _down_columns(
+    recording: Recording, blocks: Iterator[Rows], window: int, channels: int
+) -> Iterator[Windows]:
+    rest, rest_labels, done = np.empty((0, channels)), np.empty((0, 2), object), 0.0
+    for (samples, row_labels, _), lost in _cut_at_pauses(blocks, recording.clock, window):
+        if lost:
+            rest, rest_labels, done = rest[:0], rest_labels[:0], done + len(rest) + max(lost, 0)
         samples = np.concatenate([rest, samples])
         whole = len(samples) - len(samples) % window
         rest, labels = samples[whole:], None
         if row_labels is not None:
             row_labels = np.concatenate([rest_labels, row_labels])
-            rest_labels, spans = row_labels[whole:], row_labels[:whole].reshape(-1, window)
+            rest_labels, spans = row_labels[whole:], row_labels[:whole].reshape(-1, window, 2)
             labels = np.where((spans == spans[:, :1]).all(axis=1), spans[:, 0], "")
         yield Windows(
             samples[:whole].reshape(-1, window, channels), done + np.arange(0, whole, window), labels
@@ -105,7 +123,9 @@ def _down_columns(recording: Recording, blocks: Blocks, window: int, channels: i
         done += whole
 
 
-def _along_lines(recording: Recording, blocks: Blocks, window: int, channels: int) -> Iterator[Windows]:
+def _along_lines(
+    recording: Recording, blocks: Iterator[Rows], window: int, channels: int
+) -> Iterator[Windows]:
     """Lines were captured apart, so no window runs from one into the next."""
     length, spare = divmod(len(recording.columns), channels)
     if spare or length < window:
@@ -114,10 +134,10 @@ def _along_lines(recording: Recording, blocks: Blocks, window: int, channels: in
             f"{window} samples for {counted(channels, 'channel')}. Check --window and --channels."
         )
     offsets, done = np.arange(0, length - window + 1, window), 0
-    for lines, labels in blocks:
+    for lines, labels, _ in blocks:
         samples = lines[:, : len(offsets) * window * channels].reshape(-1, window, channels)
         starts = (np.arange(done, done + len(lines))[:, None] * length + offsets).ravel()
-        yield Windows(samples, starts, None if labels is None else labels.repeat(len(offsets)))
+        yield Windows(samples, starts, None if labels is None else labels.repeat(len(offsets), axis=0))
         done += len(lines)
 
 

@@ -1,5 +1,6 @@
 """Setting a finished model's gate from new rows."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +13,14 @@ from edgesvm.model import Model
 from edgesvm.options import Options, check_reject
 from edgesvm.training.calibration import HeldOut, calibrated, promise, rejected_by, require_gate
 
+# A record holds its warnings as sentences. These are the ones about the gate's limits.
+_GATE_WARNING = re.compile(r"too few to promise|at any threshold|^The reject rate is|^The gate rejected")
+
 
 def recalibrated(model: Model, data: Dataset | None, rate: float, changes: list[str]) -> Model:
     check_reject(rate)
-    machine, record = model.machine, model.record | {"reject": rate, "held_out": None}
+    lasting = [warning for warning in model.record["warnings"] if not _GATE_WARNING.search(warning)]
+    machine, record = model.machine, model.record | {"reject": rate, "held_out": None, "warnings": lasting}
     require_gate(machine.n_classes, rate)
     if rate == 0:
         changes.append("Turned the gate off.")

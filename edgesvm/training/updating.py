@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from edgesvm.data.dataset import Dataset
+from edgesvm.data.later_tables import from_sheets
 from edgesvm.data.schema import counted
+from edgesvm.data.sheet import memory_sheet
 from edgesvm.data.tables import from_memory
 from edgesvm.errors import DataError
 from edgesvm.model import Model
@@ -52,6 +54,8 @@ def _as_dataset(model: Model, data: Any) -> Dataset:
     if isinstance(data, Dataset):
         return data
     X, y = data if isinstance(data, tuple) else (data, None)
+    if y is None and hasattr(X, "columns"):  # a frame brings its labels, as a file does
+        return from_sheets([memory_sheet(X)], model.schema, model.classes)
     rows = model.schema.encode(X)
     if y is None:
         return Dataset(rows, None, None, model.schema)
