@@ -142,7 +142,7 @@ class Search:
             "n_features": Axis(self._feature_counts, self._usual_features),
             "noise": Axis((0.05, 0.2, 0.4, 0.6, 0.9, 1.4, 2.0), 0.4),
             "whiten": Axis((False, True), False),
-            "n_vectors": Axis(vectors, nearest(vectors, max(48, 4 * n_classes))),
+            "n_vectors": Axis(vectors, nearest(vectors, max(48, 6 * n_classes))),
             "n_dimensions": Axis((4, 8, 12, 16, 24, 32), 12),
         }
 
