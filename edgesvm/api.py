@@ -43,8 +43,7 @@ def train(
 ) -> Model:
     """Train, quantise and calibrate a model.
 
-    X: (rows, features) or a frame. With `window`, a list of recordings, each (samples,) or (samples,
-    channels).
+    X: (rows, features) or a frame; with `window`, recordings, each (samples,) or (samples, channels).
     y: a label for each row or recording. By default, a frame's column named label, class or target.
         With one class, or no labels, the model is a normal-or-unknown monitor.
     groups: rows or recordings that share a value stay on one side of every split.
@@ -73,7 +72,9 @@ def train(
     if isinstance(X, Dataset):
         dataset = X
     elif window is not None:
-        dataset = from_signals(X, [NORMAL] * len(X) if y is None else y, groups, window=window, **signal)
+        dataset = from_signals(
+            X, [NORMAL] * len(X) if y is None else y, groups, window=window, one_class=one_class, **signal
+        )
     elif given := [name for name, value in signal.items() if value is not None]:
         raise DataError(f"{given[0]} describes recordings, so it needs a window too, such as window=1024.")
     else:

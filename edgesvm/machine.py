@@ -62,21 +62,17 @@ class Kernel:
     coef0: float = 0.0
     degree: int = 3
 
-    def __call__(self, dots: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        """Kernel values from dot products and squared distances."""
-        if self.kind == "rbf":
-            return np.exp(-self.gamma * distances)
-        if self.kind == "linear":
-            return dots
-        argument = self.gamma * dots + self.coef0
-        return np.tanh(argument) if self.kind == "sigmoid" else argument**self.degree
-
     def between(self, points: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(points, vectors) kernel values, and squared distances."""
         dots = points @ vectors.T
         distances = (points**2).sum(axis=1)[:, None] + (vectors**2).sum(axis=1)
         distances -= 2 * dots
-        return self(dots, distances), distances
+        if self.kind == "rbf":
+            return np.exp(-self.gamma * distances), distances
+        if self.kind == "linear":
+            return dots, distances
+        argument = self.gamma * dots + self.coef0
+        return np.tanh(argument) if self.kind == "sigmoid" else argument**self.degree, distances
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,14 @@ from edgesvm.errors import DataError
 from edgesvm.fixed.stages import IntegerMachine
 from edgesvm.model import Model
 from edgesvm.options import Options, check_reject
-from edgesvm.training.calibration import HeldOut, calibrated, promise, rejected_by, require_gate
+from edgesvm.training.calibration import (
+    ONE_CLASS_TEXT,
+    HeldOut,
+    calibrated,
+    promise,
+    rejected_by,
+    require_gate,
+)
 
 # A record holds its warnings as sentences. These are the ones about the gate's limits.
 _GATE_WARNING = re.compile(r"too few to promise|at any threshold|^The reject rate is|^The gate rejected")
@@ -41,8 +48,6 @@ def recalibrated(model: Model, data: Dataset | None, rate: float, changes: list[
             machine = replace(machine, gate=gate)
     gate_text, warnings = promise(rate, rejected_by(machine, held_out, rate))
     if machine.n_classes == 1:  # a converted monitor no longer follows its original
-        from edgesvm.training.record import ONE_CLASS_TEXT
-
         record.pop("agreement", None)
         record["accuracy_text"] = ONE_CLASS_TEXT
     changes += [f"The gate is now {gate_text}.", *warnings]

@@ -46,7 +46,7 @@ class Screening:
 def with_screens(
     task: Task, splits: list[Split], built: list[Assembly], budget: Budget, workers: Workers
 ) -> tuple[list[Assembly], Screening | None]:
-    """The final model, which comes first, and its twins; screened if that lowers flash times usual work."""
+    """The final model, which comes first, and its twins; each behind a screen if that pays."""
     final = built[0]
     if not final.integer.allows_screen or final.source.radii is not None:
         return built, None
@@ -54,7 +54,7 @@ def with_screens(
     def price(machine: IntegerMachine, evaluated: float) -> float:
         whole = replace(final, integer=replace(machine, gate=final.integer.gate))
         usual, worst = (whole.cost(task.signal, budget.mcu, share) for share in (evaluated, 1))
-        return usual.flash * usual.instructions if budget.strain(worst) <= 1 else math.inf
+        return math.sqrt(usual.flash) * usual.instructions if budget.strain(worst) <= 1 else math.inf
 
     found = _screened(task, splits, [replace(each.integer, gate=None) for each in built], price, workers)
     if found is None:
