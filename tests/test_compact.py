@@ -62,3 +62,15 @@ def test_whitening_finds_a_class_that_hides_between_collinear_features():
     y, common = np.arange(400) % 2, rng.normal(size=400)
     X = np.column_stack([common, common + 0.02 * (y + 0.1 * rng.normal(size=400))])
     assert CompactSVC(4, whiten=True).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.97
+
+
+def test_a_distant_class_does_not_blur_the_boundary_between_near_ones():
+    def rows(count, seed):
+        X = np.random.default_rng(seed).uniform(0, 3, (count, 2))
+        y = X.astype(int).sum(axis=1) % 2
+        X[:6], y[:6] = X[:6] + 150, 2
+        return X, y
+
+    X, y = rows(1500, 0)
+    near = CompactSVC(24, noise=0.05).fit(X[6:], y[6:]).score(*rows(2000, 1))
+    assert CompactSVC(26, noise=0.05).fit(X, y).score(*rows(2000, 1)) > near - 0.02

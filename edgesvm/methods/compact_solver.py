@@ -9,6 +9,7 @@ with small penalties on a and P, minimised by Adam (Kingma and Ba) on rows with 
 The noise stands in for the SVM's margin in input space. Giving each vector to one class costs little
 accuracy against a full matrix of coefficients, and leaves the device one multiply a vector.
 Near the end the vectors are rounded to the 8-bit grid that the device will hold, and the rest adapts to them.
+Where some lie so far out that this grid would blur the others, they stay as they are and take 16 bits.
 """
 
 import math
@@ -16,13 +17,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgesvm.fixed.grid import snapped_to_bytes
+from edgesvm.fixed.grid import byte_grid, snapped_to_bytes
 from edgesvm.machine import Kernel
 
 KERNEL = Kernel("rbf", 1.0)
 _BATCH = 256
 _MOST_TICKETS = 8
 _SNAP_AT = 0.9
+_COARSEST_GRID = 0.15  # in kernel widths
 _NOISE_ROWS = 4096
 _RATE = 0.06
 _UNHURRIED_STEPS = 2600  # a shorter run takes longer strides, up to twice as long
@@ -73,11 +75,10 @@ def solve(
     membership = (owners == np.arange(len(class_weights))[:, None]).astype(np.float32)
     batches, loads = _batches(y, class_weights, steps, rng)
     jitter = rng.standard_normal((_NOISE_ROWS + _BATCH, X.shape[1]), dtype=np.float32) * np.float32(noise)
+    offsets, snapped = rng.integers(_NOISE_ROWS, size=steps), None
 
-    for step, (batch, offset) in enumerate(
-        zip(batches, rng.integers(_NOISE_ROWS, size=steps), strict=True), 1
-    ):
-        if step == math.ceil(steps * _SNAP_AT):
+    for step, (batch, offset) in enumerate(zip(batches, offsets, strict=True), 1):
+        if step == math.ceil(steps * _SNAP_AT) and byte_grid(KERNEL, now.vectors).step <= _COARSEST_GRID:
             snapped = snapped_to_bytes(KERNEL, now.vectors.astype(np.float64))
             now.vectors[:], rate.vectors[:] = snapped, 0
         rows, labels = X.take(batch, axis=0), y.take(batch)
@@ -89,7 +90,8 @@ def solve(
         power += 0.01 * (slope * slope - power)
         schedule = min(1, step / _WARM_UP_STEPS, 2 * (1 - step / steps)) * (1 - 0.99**step) ** 0.5
         values -= stride * schedule * rates * momentum / (np.sqrt(power) + 1e-8)
-    return replace(start.viewing(values.astype(np.float64)), vectors=snapped)
+    found = start.viewing(values.astype(np.float64))
+    return found if snapped is None else replace(found, vectors=snapped)
 
 
 def _batches(

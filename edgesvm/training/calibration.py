@@ -28,6 +28,10 @@ class HeldOut:
     novelty: np.ndarray
     excursion: np.ndarray  # the furthest that any input goes, relative to its usual extent
 
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.nearest == self.y))
+
     @classmethod
     def of(cls, machine: IntegerMachine, extent: np.ndarray, X: np.ndarray, y: np.ndarray) -> "HeldOut":
         verdicts = classify(replace(machine, inputs=replace(machine.inputs, wild=None)), X)
@@ -55,7 +59,7 @@ def held_out_record(held_out: HeldOut, rejected: np.ndarray, n_classes: int) -> 
 
     return {
         "rows": len(right),
-        "accuracy": float(right.mean()),
+        "accuracy": held_out.accuracy,
         "rejected": float(rejected.mean()),
         "confusion": counts(cells),
         "rejected_confusion": counts(cells[rejected]),

@@ -18,7 +18,7 @@ from edgesvm.training.record import model_of
 from edgesvm.training.search import Search
 from edgesvm.training.sizes import Sizer
 from edgesvm.training.task import Recipe, Task
-from edgesvm.training.trials import LARGE_TABLE_ROWS, Trial, Trials
+from edgesvm.training.trials import LARGE_TABLE_ROWS, MOST_TOLERANCE, Trial, Trials
 from edgesvm.training.tuning import tune
 from edgesvm.training.workers import Workers
 
@@ -123,15 +123,23 @@ def _first_that_serves(
             failure = error
             continue
         finished[attempt] = trial
-        collapsed = trial is not None and attempt.training_accuracy < trial.plain_accuracy - _COLLAPSE
-        if options.budget.strain(attempt.cost) <= 1 and not collapsed:
+        if options.budget.strain(attempt.cost) <= 1 and (trial is None or _lives_up_to(attempt, trial)):
             return attempt, trial
     if not finished:
         raise failure
     if fitting := [attempt for attempt in finished if options.budget.strain(attempt.cost) <= 1]:
-        best = max(fitting, key=lambda attempt: attempt.training_accuracy)
+        best = max(fitting, key=lambda attempt: min(attempt.training_accuracy, attempt.held_out.accuracy))
         return best, finished[best]
     raise _budget_error(min(finished, key=lambda attempt: options.budget.strain(attempt.cost)), options)
+
+
+def _lives_up_to(attempt: Finished, trial: Trial) -> bool:
+    """False where the final fit failed, or its twins show that the trial was a fluke."""
+    luck = max(MOST_TOLERANCE, 3 * trial.standard_error, 3 * trial.group_error)
+    return (
+        attempt.training_accuracy >= trial.plain_accuracy - _COLLAPSE
+        and attempt.held_out.accuracy >= trial.plain_accuracy - luck
+    )
 
 
 def _budget_error(smallest: Finished, options: Options) -> BudgetError:

@@ -113,10 +113,7 @@ def _split_text(dataset: Dataset, finished: Finished, n_groups: int | None) -> s
 def _accuracy_text(held_out: HeldOut, n_classes: int, split_text: str) -> str:
     if n_classes == 1:
         return ONE_CLASS_TEXT
-    return (
-        f"{100 * np.mean(held_out.nearest == held_out.y):.1f}% on "
-        f"{len(held_out.y):,} held-out rows, in {split_text}"
-    )
+    return f"{100 * held_out.accuracy:.1f}% on {len(held_out.y):,} held-out rows, in {split_text}"
 
 
 def _class_warnings(held_out: HeldOut, rejected: np.ndarray, classes: np.ndarray, rate: float) -> list[str]:

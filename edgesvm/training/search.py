@@ -19,6 +19,7 @@ _FIRST_SVM_ROWS = 6000  # its time grows with the square of the rows, so a large
 _FULL_SVM_LEAD = 0.003
 _LUCK = 0.5  # standard errors by which the optimiser alone makes two fits differ
 _MOST_VECTORS = 1024
+_MANY_FEATURES = 100
 _MOST_FINALISTS = 6
 _STARTING_IMPORTANCE = 0.9
 
@@ -119,6 +120,8 @@ class Search:
         axes = {name: axis for name, axis in self._compact_axes().items() if name not in fixed}
         start = _candidate(Recipe("compact", {name: axis.start for name, axis in axes.items()} | dict(fixed)))
         others: list[dict[str, Any]] = [{"n_features": self._feature_counts[-1]}]
+        if self._feature_counts[-1] > _MANY_FEATURES:  # weights are many, and need much noise to restrain
+            others += [others[0] | {"noise": 1.4}]
         if self._grouped:  # a new group lies further off than a new row, which calls for a smoother machine
             others += [{"noise": 2.0}, {"noise": 0.9, "n_vectors": self.trials.task.n_classes}]
         starts = [start, *(start.but(**other) for other in others if other.keys() <= axes.keys())]

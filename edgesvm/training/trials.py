@@ -13,6 +13,7 @@ from edgesvm.training.task import Recipe, Split, Task
 from edgesvm.training.workers import Workers
 
 Outcome = tuple[Machine | None, np.ndarray, np.ndarray]  # whether each row is right, plainly and softly
+Move = tuple[tuple[str, int], ...]  # steps along axes
 
 # On a small table a standard error is several points, and giving that much away shows on new rows.
 MOST_TOLERANCE = 0.005
@@ -22,6 +23,7 @@ _MOST_GROUP_FOLDS = 5
 LARGE_TABLE_ROWS = 10_000
 _TESTED_ROWS_OF_LARGE_TABLE = 5000
 _SMALL_TABLE_ROWS = 2500
+_HOPELESS = 4  # standard errors
 _SOFT_EDGE = 0.05  # of the median margin
 
 
@@ -94,11 +96,16 @@ class Trials:
     ) -> Trial:
         """From the best start, step to the best neighbour while that gains `least_gain` standard errors."""
         best = max(self.run(starts, tested_rows), key=lambda trial: trial.quality)
+        moves = _moves(axes, diagonal)
         while best.quality < 1:
-            around = self.run(_neighbours(best.recipe, axes, diagonal), tested_rows)
-            leader = max([best, *around], key=lambda trial: trial.quality)
+            steps = {move: step for move in moves if (step := _moved(best.recipe, axes, move))}
+            around = dict(zip(steps, self.run(steps.values(), tested_rows), strict=True))
+            leader = max([best, *around.values()], key=lambda trial: trial.quality)
             if leader.quality - best.quality <= least_gain * best.standard_error:
                 break
+            if not diagonal:  # off a ridge, a move that failed badly will fail from the next place too
+                floor = best.quality - max(_HOPELESS * best.standard_error, 0.02)
+                moves = [move for move in moves if move not in around or around[move].quality > floor]
             best = leader
         return best
 
@@ -125,15 +132,16 @@ def _attempt(task: Task, recipe: Recipe, split: Split, keep: bool) -> Outcome:
     return machine if keep else None, right, 0.5 + np.where(right, sureness, -sureness) / 2
 
 
-def _neighbours(recipe: Recipe, axes: Mapping[str, Axis], diagonal: bool) -> list[Recipe]:
-    places = {name: axis.values.index(recipe.params[name]) for name, axis in axes.items()}
-    moves: list[dict[str, int]] = [{name: step} for name in axes for step in (-1, 1)]
+def _moves(axes: Mapping[str, Axis], diagonal: bool) -> list[Move]:
+    moves: list[Move] = [((name, step),) for name in axes for step in (-1, 1)]
     if diagonal:  # more C and less gamma give much the same model, so the good ones lie along a diagonal
-        moves += [
-            {a: step, b: -step} for a, b in itertools.combinations(list(axes)[:2], 2) for step in (-1, 1)
-        ]
-    return [
-        recipe.but(**{name: axes[name].values[places[name] + step] for name, step in move.items()})
-        for move in moves
-        if all(0 <= places[name] + step < len(axes[name].values) for name, step in move.items())
-    ]
+        pairs = itertools.combinations(list(axes)[:2], 2)
+        moves += [((a, step), (b, -step)) for a, b in pairs for step in (-1, 1)]
+    return moves
+
+
+def _moved(recipe: Recipe, axes: Mapping[str, Axis], move: Move) -> Recipe | None:
+    places = {name: axes[name].values.index(recipe.params[name]) + step for name, step in move}
+    if not all(0 <= place < len(axes[name].values) for name, place in places.items()):
+        return None
+    return recipe.but(**{name: axes[name].values[place] for name, place in places.items()})
