@@ -16,7 +16,15 @@ from scipy.optimize import linprog, nnls
 from tabulate import tabulate
 from tqdm import tqdm
 
-from benchmarks.shapes import CROWDED_SEEDS, LONG_SEEDS, is_compact, measured, shaped_model, takes_integers
+from benchmarks.shapes import (
+    CROWDED_SEEDS,
+    LONG_SEEDS,
+    MONITOR_SEEDS,
+    is_compact,
+    measured,
+    shaped_model,
+    takes_integers,
+)
 from edgesvm.codegen import cost
 from edgesvm.codegen.demands import Demands
 from edgesvm.codegen.tables import table_bytes
@@ -28,7 +36,8 @@ from edgesvm.targets.cores import CORES
 # are fitted to twice the shapes. GCC's frames vary most on Helium and RISC-V.
 ROOM = dict.fromkeys(CORES, 2) | {"cortex-m4": 1, "cortex-m0plus": 1, "rv32imc": 3, "cortex-m55": 4}
 SEEDS = {
-    core: [*range(400 if room == 1 else 200), *LONG_SEEDS, *CROWDED_SEEDS] for core, room in ROOM.items()
+    core: [*range(400 if room == 1 else 200), *LONG_SEEDS, *CROWDED_SEEDS, *MONITOR_SEEDS]
+    for core, room in ROOM.items()
 }
 # Room for shapes that the fit has not seen: a share of what is not known exactly, and a constant.
 HEADROOM = {"flash": (0.04, 16), "ram": (0.0, 16), "instructions": (0.03, 10)}

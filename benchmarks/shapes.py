@@ -15,6 +15,7 @@ from tests.machines import COMPACT, random_model
 
 # Shapes with very long rows or very many vectors pin the rates that large models depend on.
 LONG_SEEDS, CROWDED_SEEDS = range(500, 520), range(520, 536)
+MONITOR_SEEDS = range(537, 597, 2)  # and these, the rates of a wide gate
 
 
 def is_compact(seed: int) -> bool:
@@ -60,6 +61,9 @@ def shaped_model(seed: int) -> tuple[Model, np.ndarray]:
         shape |= {} if is_compact(seed) else {"dimensions": None, "kernel": "rbf"}
     if seed in CROWDED_SEEDS:
         shape |= {"features": 8, "read": between(2, 8), "vectors": between(300, 500)}
+    if seed in MONITOR_SEEDS:
+        shape |= {"features": 64, "read": between(17, 64), "classes": 1, "kernel": None, "dimensions": None}
+        return random_model(seed // 2, **shape | {"gate": "spheres"})
     if is_compact(seed):  # a budget is for the worst case, in which a screen lets every class through
         shape |= {"screen": one_of(0, 0, 0, 0, 4, 8, 16), "usual": 100}
     return random_model(seed, **shape)

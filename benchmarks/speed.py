@@ -5,20 +5,24 @@ import subprocess
 import sys
 import time
 import timeit
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
-from sklearn.datasets import load_digits, make_classification
+import pandas as pd
+from sklearn.datasets import dump_svmlight_file, load_digits, make_classification
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import edgesvm
 from benchmarks.output import run_sections, show, timed
+from edgesvm.data.simulate import RATE, STATES
+from edgesvm.data.simulated_files import write_recordings
 from edgesvm.errors import ToolchainError
-from edgesvm.fixed.stages import Affine, IntegerMachine
+from edgesvm.fixed.stages import Affine
 from edgesvm.options import METHOD_NAMES
 from edgesvm.targets.cores import CORES
 
@@ -39,39 +43,68 @@ def _process(*words: object) -> str:
     return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss >> 10} MB"
 
 
-def commands() -> None:
-    cells: dict[str, list[str]] = {}
-    with TemporaryDirectory() as scratch:
-        data, model, out = (Path(scratch, name) for name in ("data.csv", "m.esvm", "out"))
-        for rows in _SIZES:
-            np.savetxt(
-                data,
-                np.column_stack(_simulated(rows)),
-                "%.6g",
-                ",",
-                header=",".join([*(f"f{i}" for i in range(24)), "label"]),
-                comments="",
-            )
-            floor = _process("-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", data)
-            cells.setdefault("floor: pandas.read_csv", []).append(floor)
-            for words in (
-                ("--help",),
-                ("train", data, "-o", model),
-                ("predict", model, data),
-                ("evaluate", model, data),
-                ("inspect", model),
-                ("export", model, "-o", out.with_suffix(".h")),
-                ("verify", model, data),
-                ("profile", model, data),
-                ("update", model, "--calibrate", data, "-o", out.with_suffix(".esvm")),
-                ("report", model, data, "-o", out.with_suffix(".html")),
-            ):
-                cells.setdefault(str(words[0]), []).append(_process("-m", "edgesvm", *words))
-    show(
-        "Commands on a simulated table of 24 features and 5 classes",
-        ("Command", *(f"{rows:,} rows" for rows in _SIZES)),
-        [(name, *row) for name, row in cells.items()],
+def _timed_commands(*lines: tuple[object, ...]) -> dict[str, str]:
+    return {str(words[0]): _process("-m", "edgesvm", *words) for words in lines}
+
+
+def _of_a_model(data: Path, folder: Path, *options: object) -> dict[str, str]:
+    model = folder / "m.esvm"
+    return _timed_commands(
+        ("train", data, "-o", model, *options),
+        ("predict", model, data),
+        ("evaluate", model, data),
+        ("verify", model, data),
+        ("profile", model, data),
+        ("update", model, "--calibrate", data, "-o", folder / "updated.esvm"),
+        ("report", model, data, "-o", folder / "report.html"),
+        ("inspect", model),
+        ("export", model, "-o", folder / "m.h"),
     )
+
+
+def _show_columns(title: str, columns: dict[str, dict[str, str]]) -> None:
+    names = next(iter(columns.values()))
+    rows = [(name, *(cells.get(name, "") for cells in columns.values())) for name in names]
+    show(title, ("Command", *columns), rows)
+
+
+def _write_tables(rows: int, folder: Path) -> None:
+    X, y = _simulated(rows)
+    pd.DataFrame(X).add_prefix("f").assign(label=y).to_csv(folder / "t.csv", index=False, float_format="%.6g")
+    dump_svmlight_file(X.round(4), y, str(folder / "t.txt"), zero_based=False)
+    dump_svmlight_file(X[:2000].round(4), y[:2000], str(folder / "few.txt"), zero_based=False)
+    subprocess.run(["svm-train", "-q", "-g", "0.01", "few.txt", "t.model"], cwd=folder, check=True)
+
+
+def commands() -> None:
+    columns = {}
+    for rows in _SIZES:
+        with TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as apart:
+            folder, data = Path(scratch), Path(scratch, "t.csv")
+            apart.submit(_write_tables, rows, folder).result()  # a child's peak memory starts from ours
+            cells = {
+                "floor: pandas.read_csv": _process("-c", f"import pandas; pandas.read_csv({str(data)!r})")
+            }
+            cells |= _of_a_model(data, folder)
+            cells |= _timed_commands(
+                ("convert", folder / "t.model", folder / "t.txt", "-o", folder / "c.esvm")
+            )
+            if rows == _SIZES[0]:
+                compare = ("compare", data, "--methods", "svm,compact", "--folds", 2)
+                cells |= _timed_commands(compare, ("--help",), ("demo", "-o", folder / "demo"))
+        columns[f"{rows:,} rows"] = cells
+    _show_columns("Commands on a simulated table of 24 features and 5 classes", columns)
+
+
+def recordings() -> None:
+    columns = {}
+    for seconds in (4, 40):
+        with TemporaryDirectory() as scratch:
+            data = Path(scratch, "recordings")
+            write_recordings(data, STATES, count=8, seconds=seconds, seed=0)
+            cells = _timed_commands(("features", data, "--window", 1024))
+            columns[f"{seconds} s each"] = cells | _of_a_model(data, Path(scratch), "--window", 1024)
+    _show_columns(f"Commands on {8 * len(STATES)} simulated recordings at {RATE:,} Hz", columns)
 
 
 def python() -> None:
@@ -87,12 +120,15 @@ def python() -> None:
     show("predict in Python, on the same table", ("Model", "One row, µs", "A million rows, s"), rows)
 
 
-def multiply_accumulates(machine: IntegerMachine) -> int:
-    """What the model needs, however it is coded; for the gate, that of the class with the most spheres."""
+def multiply_accumulates(model: edgesvm.Model) -> int:
+    """What a usual row needs, however it is coded; for the gate, that of the class with the most spheres."""
+    machine = model.machine
     scorer, spheres = machine.scorer, machine.gate and machine.gate.spheres
     total = (
         scorer.weights.size if isinstance(scorer, Affine) else scorer.vectors.size + len(scorer.term_vectors)
     )
+    if machine.screen is not None:
+        total = machine.screen.planes.weights.size + round(total * model.record["screen"]["evaluated"])
     total += machine.projection.weights.size if machine.projection else 0
     return total + (
         spheres.projection.weights.size + int(spheres.counts.max()) * spheres.centres.shape[1]
@@ -106,10 +142,10 @@ def cores() -> None:
     rows = []
     for method in METHOD_NAMES[1:]:
         model = edgesvm.train(X[:600], y[:600], method=method)
-        floor, cells = multiply_accumulates(model.machine), []
+        floor, cells = multiply_accumulates(model), []
         for core in CORES:
             try:
-                cells.append(f"{edgesvm.profile(model, X[600:610], mcu=core).instructions / floor:.1f}")
+                cells.append(f"{edgesvm.profile(model, X[600:650], mcu=core).instructions / floor:.1f}")
             except ToolchainError:
                 cells.append("too large")
         rows.append((method, floor, *cells))
@@ -118,4 +154,4 @@ def cores() -> None:
 
 
 if __name__ == "__main__":
-    run_sections({"commands": commands, "python": python, "cores": cores})
+    run_sections({"commands": commands, "recordings": recordings, "python": python, "cores": cores})

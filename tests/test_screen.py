@@ -10,6 +10,7 @@ from examples import QUICK, blobs
 from machines import VARIANTS, random_model
 
 import edgesvm
+from edgesvm.codegen.golden import golden_vectors
 from edgesvm.errors import ModelFileError
 from edgesvm.fixed.reference import apply_screen, classify, points_of
 from edgesvm.fixed.screen import screen_outcome
@@ -84,6 +85,16 @@ def test_the_gate_keeps_its_rate_behind_one(model):
     for each in (gated, later):
         assert each.machine.screen is not None
         assert np.mean(each.classify(rows(4000, seed=1)[0]).label < 0) == pytest.approx(0.05, abs=0.02)
+
+
+def test_the_self_test_covers_the_vectors_of_every_class():
+    shape = VARIANTS["screened"] | {"classes": 25, "vectors": 50, "usual": -3}
+    model = random_model(**shape)[0]
+    stage, checksums = model.machine.scorer, golden_vectors(model)["checksums"]
+    for label in range(25):
+        changed = replace(stage, term_coefficients=stage.term_coefficients >> (stage.term_scores == label))
+        faulty = replace(model, machine=replace(model.machine, scorer=changed))
+        assert golden_vectors(faulty)["checksums"] != checksums
 
 
 def test_it_takes_format_two(model, tmp_path):

@@ -60,10 +60,6 @@ class Demands:
         self._add(f"{table.width}_point_group", groups, groups * self._has_helium)
         if groups <= _UNROLLED_GROUPS:
             self._add(f"{name}_of_{4 * groups}", rows)
-        elif name.startswith(
-            "sphere"
-        ):  # only monitors have long ones; each run of the loop costs as a short one
-            self._add(f"{name}_of_{4 * _UNROLLED_GROUPS}", rows * (groups // _UNROLLED_GROUPS + 1), 2)
         else:
             self._add(f"{name}_loop", rows)
             self._add(f"{name}_loop_group", rows * groups, groups % _UNROLLED_GROUPS)

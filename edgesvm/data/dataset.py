@@ -30,6 +30,7 @@ class Dataset:
     faults: np.ndarray | None = None  # sensor fault bits of each window
     grouping: str = ""  # what the groups are
     labelled: np.ndarray | None = None  # at prediction, when only some rows have a label: which
+    guessed_groups: bool = False  # a table's columns suggested them, and the user did not
 
     def take(self, rows: Any) -> "Dataset":
         """The rows that an index array, a mask or a slice picks."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from edgesvm.data.cells import to_categories, to_numbers
 from edgesvm.data.dataset import Dataset, distinct_labels
 from edgesvm.data.learning import joined_text
-from edgesvm.data.roles import A_TIMESTAMP, AN_IDENTIFIER
+from edgesvm.data.roles import A_TIMESTAMP, AN_IDENTIFIER, is_run_name
 from edgesvm.data.schema import listed
 from edgesvm.data.sheet import Sheet
 
@@ -56,7 +56,10 @@ def _stretches(rows: int, count: int) -> np.ndarray:
 
 
 def with_default_groups(dataset: Dataset, sheets: Sequence[Sheet], rows: np.ndarray) -> Dataset:
-    """For a table without groups, those that an identifier or a timestamp shows. `rows` masks the sheets."""
+    """For a table without groups, those that its files or timestamps show. `rows` masks the sheets.
+
+    Machines make none: a gate wide enough for a new machine would miss faults on the known ones.
+    """
     left_out = dataset.schema.left_out
     identifiers = [name for name, reason in left_out if reason == AN_IDENTIFIER]
     stamps = [name for name, reason in left_out if reason == A_TIMESTAMP]
@@ -64,15 +67,18 @@ def with_default_groups(dataset: Dataset, sheets: Sequence[Sheet], rows: np.ndar
         return dataset
     y = np.zeros(len(dataset.X), int) if dataset.y is None else distinct_labels(dataset.y)[1]
     codes = {name: to_categories(joined_text(sheets, name), frozenset()).codes[rows] for name in identifiers}
-    if fit := [name for name in identifiers if _can_group(codes[name], y)]:
-        name = min(fit, key=lambda name: codes[name].max())  # the machine rather than its files
-        note = f"Rows that share a value of {name!r} stay on one side of every split; --group picks another."
+    fit = sorted((name for name in codes if _can_group(codes[name], y)), key=lambda name: codes[name].max())
+    if machine := next((name for name in fit if not is_run_name(name)), None):
+        note = f"The figures are for the machines in {machine!r}. For a new one, give --group {machine!r}."
+        dataset = replace(dataset, notes=(*dataset.notes, note))
+    if run := next(filter(is_run_name, fit), None):
+        note = f"Rows that share a value of {run!r} stay on one side of every split; --group picks another."
         return replace(
             dataset,
-            groups=np.unique(codes[name], return_inverse=True)[1],
-            schema=replace(dataset.schema, group=name),
+            groups=np.unique(codes[run], return_inverse=True)[1],
             notes=(*dataset.notes, note),
-            grouping=f"the values of {name!r}",
+            grouping=f"the values of {run!r}",
+            guessed_groups=True,
         )
     return _along_time(dataset, y, _time_order(sheets, stamps, rows)) if stamps else dataset
 
@@ -109,7 +115,8 @@ def _along_time(dataset: Dataset, y: np.ndarray, order: np.ndarray) -> Dataset:
         "stretches, which stay whole in every split. To measure a new run or machine, name it with --group."
     )
     groups = np.unique(groups, return_inverse=True)[1]
-    return replace(dataset, groups=groups, notes=(*dataset.notes, note), grouping="consecutive stretches")
+    notes = (*dataset.notes, note)
+    return replace(dataset, groups=groups, notes=notes, grouping="consecutive stretches", guessed_groups=True)
 
 
 def _neighbours_are_alike(X: np.ndarray, runs: Sequence[np.ndarray]) -> bool:

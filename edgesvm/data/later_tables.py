@@ -10,12 +10,10 @@ from edgesvm.data.cells import to_categories, to_labels, to_numbers
 from edgesvm.data.dataset import Dataset, label_indices
 from edgesvm.data.encoding import encode_sheet, match_columns
 from edgesvm.data.formats import Paths, as_paths, read_sheet
-from edgesvm.data.health import healthy_name, healthy_rows, marks_of
+from edgesvm.data.health import QUIET, healthy_name, healthy_rows, marks_of
 from edgesvm.data.outline import is_measurement
 from edgesvm.data.roles import (
-    bookkeeping,
     is_alarm_name,
-    is_annotation_name,
     is_condition_name,
     is_label_name,
 )
@@ -87,25 +85,29 @@ def _recognised_label(sheet: Sheet, schema: Schema, classes: Any) -> str | None:
         return None
     taken = {sheet.find(name or "") for name in [schema.group, *(one.column for one in schema.features)]}
     spare = [name for name in sheet.columns if name not in taken]
-    counts = {name: count for name in spare if (count := _classes_held(sheet, name, classes))}
+    seen = {sheet.find(name) for name in schema.columns}
+    counts = {name: count for name in spare if (count := _classes_held(sheet, name, classes, name in seen))}
     if counts:
         return max(counts, key=lambda name: (counts[name], is_alarm_name(name), is_condition_name(name)))
     if len(classes) == 1:
         marks = {name: marks_of(name, sheet.columns[name]) for name in filter(is_condition_name, spare)}
         return next((name for name in marks if healthy_rows(marks[name]) is not None), None)
     # Every row may be of a new fault. A column that training saw, and did not take as the label, is not it.
-    seen = {sheet.find(name) for name in schema.columns}
-    return next((name for name in spare if is_alarm_name(name) and name not in seen), None)
+    alarms = (name for name in spare if is_alarm_name(name) and name not in seen)
+    return next((name for name in alarms if _names_only_faults(sheet.columns[name])), None)
 
 
-def _classes_held(sheet: Sheet, name: str, classes: Any) -> int:
-    """How many of the classes a column holds. Numbers match by chance, so their name or place must agree."""
+def _names_only_faults(column: pa.Array) -> bool:
+    return not any(name.casefold() in QUIET for name in to_categories(column, frozenset()).names)
+
+
+def _classes_held(sheet: Sheet, name: str, classes: Any, seen: bool) -> int:
+    """How many of the classes a column holds. Numbers match by chance, so need a new and fitting name."""
     column = _labels(sheet, name, classes)
     if is_measurement(len(column.unique()), max(len(column), 2 * len(classes) + 20), fractional=False):
         return 0
-    values, words = to_numbers(column, sheet.decimal)
-    if not len(words) and not (is_label_name(name) or is_condition_name(name)):
-        is_last = name == next(reversed(sheet.columns)) and not is_annotation_name(name)
-        if not is_last or bookkeeping(name, values, named=sheet.has_header):
-            return 0
+    if not len(to_numbers(column, sheet.decimal)[1]) and (
+        seen or not (is_label_name(name) or is_condition_name(name))
+    ):
+        return 0
     return int(np.sum(label_indices(to_categories(column, frozenset()).names, classes) >= 0))

@@ -51,7 +51,7 @@ def read_column(sheets: Sequence[Sheet], name: str, y: np.ndarray | None, *, scr
         if share_matching(text[:1000], TIMESTAMP) > 0.5 or (is_time_name(name) and not numbers):
             return A_TIMESTAMP
         found = to_categories(text)
-        if identifies(name, found.names) and not (values[np.isfinite(values)] % 1).any():
+        if words > numbers and identifies(name, found.names):
             return AN_IDENTIFIER
         if numbers >= words or _numbers_in_disguise(text, found, numbers):
             sheet, rows = next((s, rows) for s, (_, rows) in zip(sheets, parsed, strict=True) if len(rows))

@@ -52,7 +52,12 @@ class Clock:
     of_day: bool  # text such as 10:14:33
     step: float  # from one sample to the next, in the column's unit
     longest: float  # a stamp that moves further than this shows a pause
+    run: float  # the usual number of samples between two pauses
     rate: Rate | None
+
+    def shows_pauses(self, window: int, stated: Rate | None) -> bool:
+        """Not where a host stamped samples as they arrived, a packet at a time."""
+        return self.run >= window and (stated is None or self.rate is None or self.rate.allows(stated.hertz))
 
     def times(self, sheet: Sheet) -> np.ndarray:
         column = sheet.columns[self.column]
@@ -79,7 +84,15 @@ def clock_of(sheet: Sheet, name: str) -> Clock | None:
     steady = (spans > 0) & (spans <= longest)
     step = float(spans[steady].sum() / samples[steady].sum())
     unit = unit or next((1 / per for per in (1, 1e3, 1e6, 1e9) if 1e9 <= times[rows[0]] / per < 4e9), None)
-    return Clock(name, of_day, step, longest, _rate_of_step(step, unit))
+    runs = np.diff(changes[1:][~steady])
+    return Clock(
+        name,
+        of_day,
+        step,
+        longest,
+        float(np.median(runs)) if len(runs) > 2 else np.inf,
+        _rate_of_step(step, unit),
+    )
 
 
 def _rate_of_step(step: float, unit: float | None) -> Rate | None:

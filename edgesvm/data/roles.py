@@ -27,7 +27,8 @@ _IDENTIFIER = re.compile(
     rf".+ (id|uid|serial)|{_MACHINE} ?(id|name|no|nr|number|tag)|(.+ )?serial( ?(no|nr|number))?"
     r"|asset|machine|recording|session|(source )?file( ?(name|path))?"
 )
-_TAG = re.compile(r"\D.*\d.*|(.*[ _-])?[a-f]", re.IGNORECASE)  # P1, M-07b, pump A
+_RUN = re.compile(r"(source )?(batch|experiment|file|path|recording|run|session|trial)\b.*|file(name|path)")
+_TAG = re.compile(rf"([a-z]{{1,3}}|{_MACHINE})[ _#-]*\d[\w-]*|({_MACHINE}[ _-]?)?[a-f]", re.IGNORECASE)
 
 A_TIMESTAMP, AN_IDENTIFIER = "a timestamp", "an identifier"
 _SECONDS = {"s": 1.0, "ms": 1e-3, "mil": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "mic": 1e-6, "n": 1e-9}
@@ -68,8 +69,18 @@ def is_annotation_name(name: str) -> bool:
     return is_label_name(name) or is_condition_name(name) or words(name) in ("changepoint", "group")
 
 
+def is_run_name(name: str) -> bool:
+    """Whether an identifier of this name tells recordings apart, rather than machines."""
+    return bool(_RUN.fullmatch(words(name)))
+
+
+def is_mode_name(name: str) -> bool:
+    """Whether a column of this name holds operating modes as often as faults."""
+    return words(name) in ("state", "status")
+
+
 def identifies(name: str, texts: Sequence[str]) -> bool:
-    """Whether a column of these texts says which machine or file a row is from. `fan` may be on or off."""
+    """Whether a column of these texts says which machine or file a row is from: P1, but not `on`."""
     title = words(name)
     if title in ("id", "uid", "sn", "path") or _IDENTIFIER.fullmatch(title):
         return True

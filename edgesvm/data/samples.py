@@ -25,6 +25,7 @@ from edgesvm.data.sources import SHEET_SUFFIXES
 from edgesvm.data.text import Block, DelimitedText, open_text
 from edgesvm.errors import DataError
 
+A_LABEL = "a label"
 BLOCK_VALUES = 1 << 18
 WIDE = 32  # more columns than this are the samples of a window, not channels
 _RATE_VARIABLES = ("fs", "sr", "samplerate", "samplingrate", "samplingfrequency", "rate")
@@ -34,9 +35,7 @@ class Rows(NamedTuple):
     """Consecutive rows of a recording, with whichever of these the file has."""
 
     samples: np.ndarray  # float64 (rows, columns)
-    labels: np.ndarray | None = (
-        None  # text (rows, 2): the label, and a mark such as `anomaly`; None if absent
-    )
+    labels: np.ndarray | None = None  # text (rows, 2): the label, and a mark such as `anomaly`
     times: np.ndarray | None = None
 
 
@@ -225,7 +224,7 @@ def _row_labels(sheet: Sheet, *names: str | None) -> np.ndarray | None:
 
 def _not_a_channel(head: Sheet, name: str) -> str | None:
     if is_annotation_name(name):
-        return "a label"
+        return A_LABEL
     values, text = to_numbers(head.columns[name], head.decimal)
     if len(head.columns) > 1 and is_time_name(name) and words(name) != "t":
         return "a timestamp"

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from edgesvm.data.rates import Clock
-from edgesvm.data.samples import BLOCK_VALUES, WIDE, Recording, Rows, channel_names
+from edgesvm.data.samples import A_LABEL, BLOCK_VALUES, WIDE, Recording, Rows, channel_names
 from edgesvm.data.schema import counted, listed
 from edgesvm.data.sheet import name_key
 from edgesvm.errors import DataError
@@ -59,7 +59,8 @@ def pick_columns(recording: Recording, channels: Sequence[str]) -> list[str]:
     """The recording's columns for these channels: by name, or by position where one side has no names."""
     if len(recording.columns) > WIDE:
         return recording.columns
-    by_key = {name_key(name): name for name in recording.columns}
+    labels = [name for name, reason in recording.left_out.items() if reason == A_LABEL]
+    by_key = {name_key(name): name for name in [*labels, *recording.columns]}  # asked for, it is a channel
     picked = {name: name if name in recording.columns else by_key.get(name_key(name)) for name in channels}
     missing = [name for name, column in picked.items() if column is None]
     if not missing:
@@ -107,7 +108,10 @@ def _down_columns(
     recording: Recording, blocks: Iterator[Rows], window: int, channels: int
 ) -> Iterator[Windows]:
     rest, rest_labels, done = np.empty((0, channels)), np.empty((0, 2), object), 0.0
-    for (samples, row_labels, _), lost in _cut_at_pauses(blocks, recording.clock, window):
+    clock = (
+        recording.clock if recording.clock and recording.clock.shows_pauses(window, recording.rate) else None
+    )
+    for (samples, row_labels, _), lost in _cut_at_pauses(blocks, clock, window):
         if lost:
             rest, rest_labels, done = rest[:0], rest_labels[:0], done + len(rest) + max(lost, 0)
         samples = np.concatenate([rest, samples])

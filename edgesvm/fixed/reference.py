@@ -1,7 +1,7 @@
 """Integer inference in NumPy: the definition that the generated C must match bit for bit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -61,12 +61,18 @@ def stage_lengths(machine: IntegerMachine) -> dict[str, int]:
     lengths = {"inputs": len(machine.inputs.columns)}
     if machine.projection is not None:
         lengths["projection"] = len(machine.projection.offsets)
+    if machine.screen is not None:
+        lengths["sums"] = machine.n_scores
     return lengths | {"scores": machine.n_scores, "decision": 2, "gate": 3}
 
 
 def trace_words(machine: IntegerMachine, X: np.ndarray) -> np.ndarray:
     """(rows, words): what the header's trace writes."""
-    return np.column_stack(trace(machine, X))
+    stages = trace(machine, X)
+    if machine.screen is not None:  # every class's sum, or a fault in vectors that it skips would not show
+        sums = score_and_decide(replace(machine, screen=None), points_of(machine, X))[0]
+        stages.insert(-len(RESULT_FIELDS) - 1, sums >> machine.screen.sum_shift)
+    return np.column_stack(stages)
 
 
 def trace(machine: IntegerMachine, X: np.ndarray) -> list[np.ndarray]:

@@ -29,7 +29,7 @@ def check_sound(machine: IntegerMachine) -> None:
     else:
         _check_pool(machine.scorer, width, machine.n_classes)
     if (screen := machine.screen) is not None:
-        _require(machine.allows_screen and 0 < screen.width <= width, "screen")
+        _require(machine.allows_screen and screen.width in (*range(4, width, 4), width), "screen")
         _require(_check_affine(screen.planes, screen.width, clipped=False) == machine.n_classes, "screen")
     pairs = machine.n_classes * (machine.n_classes - 1) // 2
     _require(machine.n_scores == (machine.n_classes if machine.rule == "largest" else pairs), "scores")

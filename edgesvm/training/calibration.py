@@ -74,6 +74,17 @@ def conformal_limit(values: np.ndarray, rate: float) -> float:
     return float(limit if np.isfinite(limit) else values[np.isfinite(values)].max(initial=1))
 
 
+def without_odd_groups(held_out: HeldOut, groups: np.ndarray, rate: float) -> HeldOut:
+    """Leaves out a group, such as a start-up, that lies mostly beyond what three quarters of them need.
+
+    The final model has seen it, so a threshold wide enough for its twin would only let faults through.
+    """
+    members = [held_out.novelty[groups == group] for group in np.unique(groups)]
+    usual = np.quantile([conformal_limit(own, rate) for own in members], 0.75)
+    kept = np.isin(groups, np.unique(groups)[[np.median(own) <= usual for own in members]])
+    return HeldOut(*(part[kept] for part in vars(held_out).values())) if kept.any() else held_out
+
+
 def calibrated(machine: IntegerMachine, extent: np.ndarray, held_out: HeldOut, rate: float) -> IntegerMachine:
     """The machine with limits that reject a share `rate` of the held-out rows."""
     if (gate := machine.gate) is None:
@@ -122,17 +133,17 @@ def promise(rate: float, rejected: np.ndarray, groups: np.ndarray | None = None)
             f"{math.ceil(1 / rate) - 1}. The gate accepts all of them, "
             f"which promises {100 / (rows + 1):.1f}%."
         )
-    if met > 1.25 * rate + 1 / rows:
-        warnings.append(
-            f"{100 * met:.1f}% of held-out rows are so unlike the "
-            "rest that they stay unknown at any threshold. "
-            "Train on data that covers more of the conditions met in use."
-        )
     if groups is not None and (shunned := often_rejected(rejected, groups, rate)).any():
         warnings.append(
             f"The reject rate is an average over groups. In {shunned.sum()} of {len(np.unique(groups))}, "
             f"{rejected[shunned[groups]].mean():.0%} of the held-out rows were rejected, and a new group "
             "can fare as badly. More groups would help."
+        )
+    elif met > 1.25 * rate + 1 / rows:
+        warnings.append(
+            f"{100 * met:.1f}% of held-out rows are so unlike the "
+            "rest that they stay unknown at any threshold. "
+            "Train on data that covers more of the conditions met in use."
         )
     return text, warnings
 

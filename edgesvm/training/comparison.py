@@ -9,6 +9,7 @@ from scipy.stats import ttest_rel
 from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
 
 from edgesvm.data.dataset import Dataset, label_indices
+from edgesvm.data.grouping import with_stretches
 from edgesvm.decision import class_merits
 from edgesvm.errors import DataError
 from edgesvm.fixed.reference import RESULT_FIELDS, trace
@@ -77,9 +78,7 @@ def compare(
 
 
 def class_measures(y: np.ndarray, answers: np.ndarray, merits: np.ndarray) -> dict[str, Any]:
-    """Each class against the rest: its F-measure, and the mean of the other measures over the classes
-    tested.
-    """
+    """Each class against the rest: its F-measure, and the other measures' means over the classes tested."""
     tested = np.unique(y)
 
     def mean_over_classes(score: Any, positive: bool) -> float:
@@ -105,7 +104,8 @@ def _fold(
     dataset: Dataset, classes: np.ndarray, options: Options, train: np.ndarray, test: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, int, int]:
     """The answers and each class's lead for the test rows; the model's vectors and flash."""
-    model = train_on(dataset.take(train), options)
+    rows = dataset.take(train)
+    model = train_on(rows if rows.groups is None else with_stretches(rows), options)
     machine, places = model.machine, label_indices(model.classes, classes)
     scores, nearest = trace(machine, dataset.X[test])[-len(RESULT_FIELDS) - 1 :][:2]
     own = scores / machine.one

@@ -13,7 +13,7 @@ from edgesvm.fixed.widths import Fidelity, Probe, choose_precision, measure_fide
 from edgesvm.machine import Machine
 from edgesvm.options import Options
 from edgesvm.training.assembly import Assembly, assemble, gated, probes_of
-from edgesvm.training.calibration import HeldOut, calibrated
+from edgesvm.training.calibration import HeldOut, calibrated, without_odd_groups
 from edgesvm.training.cover import SMALLEST_PLAN, GatePlan
 from edgesvm.training.gating import affordable, candidate_plans, choose_plan
 from edgesvm.training.scaling import usual_extent
@@ -83,9 +83,13 @@ def finish(
         task, every_split, workers.map(assemble, jobs), options.budget, workers
     )
     if screening:
-        fidelity = measure_fidelity(zip(probes, (each.integer for each in (final, *others)), strict=True))
+        screened = measure_fidelity(zip(probes, (each.integer for each in (final, *others)), strict=True))
+        fidelity = replace(screened, drift=fidelity.drift)  # large margins are now estimates, by design
     held_out = _held_out(task, splits, others, options.reject)
-    integer = calibrated(final.integer, _extent(task, whole, final, options.reject), held_out, options.reject)
+    tested, usual = np.concatenate([split.test for split in splits]), held_out
+    if task.groups is not None and task.guessed_groups:
+        usual = without_odd_groups(held_out, task.groups[tested], options.reject)
+    integer = calibrated(final.integer, _extent(task, whole, final, options.reject), usual, options.reject)
     return Finished(
         recipe,
         fit,
@@ -99,7 +103,7 @@ def finish(
         plan,
         recall,
         len(folds),
-        np.concatenate([split.test for split in splits]),
+        tested,
         held_out,
         float(np.mean(classify(integer, own.X).nearest == own.y)),
     )

@@ -38,7 +38,8 @@ def train_on(dataset: Dataset, options: Options) -> Model:
     method, params = _method_and_params(options, classes)
     # A search for accuracy cannot afford to trade much of it for the recall of rare classes.
     emphasis = 0.5 if method in _SEARCHED else 1.0
-    task = Task(dataset.schema.filled(dataset.X), y, dataset.groups, options.seed, emphasis, dataset.signal)
+    X = dataset.schema.filled(dataset.X)
+    task = Task(X, y, dataset.groups, options.seed, emphasis, dataset.signal, dataset.guessed_groups)
     require_folds(task)
     with Workers(options.jobs, options.progress) as workers:
         workers.announce("Tuning")

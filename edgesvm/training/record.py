@@ -7,6 +7,7 @@ import numpy as np
 
 from edgesvm.data.dataset import Dataset
 from edgesvm.data.schema import listed
+from edgesvm.fixed.reference import classify
 from edgesvm.model import Model
 from edgesvm.options import Options
 from edgesvm.training.calibration import (
@@ -23,6 +24,7 @@ from edgesvm.training.search import Search
 from edgesvm.training.task import Task
 from edgesvm.training.trials import Trial
 
+_WIDE_GATE = 2.5
 _POOR_RECALL = 0.5
 
 
@@ -80,6 +82,7 @@ def model_of(
         "notes": list(dataset.notes),
         "warnings": [
             *warnings,
+            *_width_warnings(task, finished, options.reject),
             *_class_warnings(held_out, rejected, classes, options.reject),
             *filter(None, [details.get("warning")]),
         ],
@@ -114,6 +117,19 @@ def _accuracy_text(held_out: HeldOut, n_classes: int, split_text: str) -> str:
     if n_classes == 1:
         return ONE_CLASS_TEXT
     return f"{100 * held_out.accuracy:.1f}% on {len(held_out.y):,} held-out rows, in {split_text}"
+
+
+def _width_warnings(task: Task, finished: Finished, rate: float) -> list[str]:
+    gate = finished.integer.gate
+    if task.groups is None or gate is None or gate.spheres is None:
+        return []
+    own = classify(finished.integer, task.X[finished.split.typical_rows(task)]).novelty
+    if (width := np.sqrt(gate.threshold / max(np.quantile(own, 1 - rate), 1))) < _WIDE_GATE:
+        return []
+    return [
+        f"To accept a new group, the gate is {width:.0f} times as wide as the training rows need, so it will "
+        "miss mild faults. Once on the machine, narrow it with `edgesvm update --calibrate`."
+    ]
 
 
 def _class_warnings(held_out: HeldOut, rejected: np.ndarray, classes: np.ndarray, rate: float) -> list[str]:

@@ -32,6 +32,7 @@ class Task:
     seed: int
     emphasis: float = 1.0  # the power to which the weights of rare classes are raised
     signal: Signal | None = None
+    guessed_groups: bool = False
 
     @property
     def n_classes(self) -> int:
