@@ -26,13 +26,12 @@ def quantise(
 ) -> IntegerMachine:
     """The integer form, proved free of overflow.
 
-    X holds typical rows, without gaps. `fills` gives each feature's stand-in for NaN, or NaN where it
-    has none.
+    X holds typical rows, without gaps. `fills` gives each feature's stand-in for NaN, or NaN for none.
     """
     if machine.vectors is not None and len(machine.vectors) > MAX_VECTORS:
         raise QuantisationError(
             f"The model has {len(machine.vectors):,} vectors; "
-            f"the limit is {MAX_VECTORS:,}. Use the method auto or meb."
+            f"the limit is {MAX_VECTORS:,}. Train with the default method, or on fewer rows."
         )
     machine = bounded(machine, X)
     if not all(

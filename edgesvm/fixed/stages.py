@@ -140,8 +140,8 @@ class Gate:
     """Rejects when `remoteness + doubt > threshold`.
 
     Remoteness comes from the nearest sphere of the winning class or, without spheres, is how far the best
-    score falls short of 1. Doubt is `(clip(sure_margin - margin, 0, sure_margin) >> doubt_shift) *
-    doubt_weight`.
+    score falls short of 1.
+    Doubt is `(clip(sure_margin - margin, 0, sure_margin) >> doubt_shift) * doubt_weight`.
     """
 
     spheres: Spheres | None

@@ -35,9 +35,7 @@ def clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.
 
 
 def _spread_out(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """k-means++ seeding. A search calls it thousands of times, and the libraries' spend most of theirs
-    on checks.
-    """
+    """k-means++ seeding. A search calls it thousands of times, and the libraries' are mostly checks."""
     chosen, distances = [rng.integers(len(points))], np.full(len(points), np.inf)
     for draw in rng.random(count - 1):
         gaps = points - points[chosen[-1]]
