@@ -20,6 +20,8 @@ _FULL_SVM_LEAD = 0.003
 _LUCK = 0.5  # standard errors by which the optimiser alone makes two fits differ
 _MOST_VECTORS = 1024
 _MANY_FEATURES = 100
+_DIMENSIONS = (4, 8, 12, 16, 24, 32)
+_USUAL_DIMENSIONS = 12
 _MOST_FINALISTS = 6
 _STARTING_IMPORTANCE = 0.9
 
@@ -37,9 +39,11 @@ class Search:
         needed = int(np.searchsorted(importance, _STARTING_IMPORTANCE * importance[-1])) + 1
         self._usual_features = nearest(counts, needed)
         self._grouped = trials.task.groups is not None
-        # Features that look redundant on the groups at hand are what carries a model over to a new one.
-        fewest = self._usual_features if self._grouped and not sizer.budget.limits else 0
-        self._feature_counts = tuple(count for count in counts if count >= fewest)
+        # What looks redundant on the groups at hand is what carries a model over to a new one.
+        spare = self._grouped and not sizer.budget.limits
+        self._feature_counts = tuple(count for count in counts if count >= spare * self._usual_features)
+        apart = min(trials.task.n_classes - 1, _USUAL_DIMENSIONS)  # gives each class a direction of its own
+        self._dimensions = tuple(count for count in _DIMENSIONS if count >= spare * apart)
 
     def finalists(self, method: str, fixed: Mapping[str, Any]) -> list[Trial]:
         """In order of preference. Under a budget the last are the smallest possible, fitting or not."""
@@ -146,7 +150,7 @@ class Search:
             "noise": Axis((0.05, 0.2, 0.4, 0.6, 0.9, 1.4, 2.0), 0.4),
             "whiten": Axis((False, True), False),
             "n_vectors": Axis(vectors, nearest(vectors, max(48, 6 * n_classes))),
-            "n_dimensions": Axis((4, 8, 12, 16, 24, 32), 12),
+            "n_dimensions": Axis(self._dimensions, _USUAL_DIMENSIONS),
         }
 
     def _noisier(self, best: Trial, shape: Mapping[str, Axis]) -> Trial:
