@@ -81,4 +81,4 @@ def train(
         dataset = from_memory(
             X, y, groups, feature_names, label=label, group=group, drop=drop, one_class=one_class
         )
-    return train_on(dataset, options)
+    return train_on(dataset.labelled_as(y), options)

@@ -1,6 +1,7 @@
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from examples import QUICK, blobs
 from joblib import parallel_config
@@ -52,12 +53,31 @@ def test_two_classes_with_a_large_intercept(names):
     edgesvm.verify(model, X)
 
 
-@pytest.mark.parametrize("names", [[-7, 3, 1000], ["öl", "轴承", "ok"], ["unknown", "ok", "worn"]])
+@pytest.mark.parametrize(
+    "names",
+    [
+        [-7, 3, 1000],
+        ["öl", "轴承", "ok"],
+        ["unknown", "ok", "worn"],
+        ["2", "10", "07"],
+        ["1.0", "-1.0", "0.0"],
+    ],
+)
 def test_labels_come_back_as_given(names):
     X, y = blobs(60, spread=0.3)
     model = edgesvm.train(X, np.array(names)[y], **SVM)
     assert model.predict(X).tolist() == [names[at] for at in y]
     assert model.predict([np.nan] * 6).tolist() == ["(unknown)" if "unknown" in names else "unknown"]
+
+
+@pytest.mark.parametrize("store", [list, pd.Series, pd.Categorical])
+def test_digits_as_text_stay_text_through_an_update(store):
+    X, y = blobs(120, classes=4, spread=0.3)
+    names = np.array(["2", "10", "3", "4"])[y]
+    model = edgesvm.train(X[y < 3], store(names[y < 3]), method="wrap", gamma_multiple=1, reject=0, jobs=1)
+    assert edgesvm.evaluate(model, X, names.astype(int)).accuracy == 1
+    model = edgesvm.update(model, add=(X[y == 3], store(names[y == 3])))
+    assert model.predict(X).tolist() == names.tolist()
 
 
 def test_units_from_nano_to_giga_a_tiny_spread_and_a_constant():

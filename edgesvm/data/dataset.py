@@ -53,6 +53,20 @@ class Dataset:
         names = np.unique(labels)
         return replace(self, y=names.repeat(len(self.X)) if len(names) == 1 else None, labelled=None)
 
+    def labelled_as(self, given: Any) -> "Dataset":
+        """Labels that were read as numbers, as text again if that is how a program gave them."""
+        if (
+            self.y is None
+            or self.y.dtype.kind != "i"
+            or getattr(given, "dtype", np.dtype(object)).kind in "iuf"
+        ):
+            return self
+        texts = [text for text in dict.fromkeys(np.asarray(given, object).flat) if isinstance(text, str)]
+        classes, codes = distinct_labels(self.y)
+        if len(texts) == 0 or ((places := label_indices(classes, texts)) < 0).any():
+            return self
+        return replace(self, y=np.array(texts)[places][codes])
+
 
 def spelling(value: object) -> str:
     """One spelling for a label or category: no stray spaces, and 1, 1.0 and +1 alike."""
