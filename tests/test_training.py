@@ -60,6 +60,7 @@ def test_two_classes_with_a_large_intercept(names):
         ["öl", "轴承", "ok"],
         ["unknown", "ok", "worn"],
         ["2", "10", "07"],
+        ["bus ", " a  b", "van"],
         ["1.0", "-1.0", "0.0"],
     ],
 )

@@ -54,12 +54,8 @@ class Dataset:
         return replace(self, y=names.repeat(len(self.X)) if len(names) == 1 else None, labelled=None)
 
     def labelled_as(self, given: Any) -> "Dataset":
-        """Labels that were read as numbers, as text again if that is how a program gave them."""
-        if (
-            self.y is None
-            or self.y.dtype.kind != "i"
-            or getattr(given, "dtype", np.dtype(object)).kind in "iuf"
-        ):
+        """Labels as a program gave them, where reading made text into numbers or trimmed it."""
+        if self.y is None or getattr(given, "dtype", np.dtype(object)).kind in "biuf":
             return self
         texts = [text for text in dict.fromkeys(np.asarray(given, object).flat) if isinstance(text, str)]
         classes, codes = distinct_labels(self.y)
