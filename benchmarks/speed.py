@@ -1,15 +1,11 @@
 """Every interface beside its peer or its floor: `python -m benchmarks.speed`."""
 
-import os
 import subprocess
 import sys
-import time
 import timeit
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import click
 import numpy as np
 import pandas as pd
 from sklearn.datasets import dump_svmlight_file, load_digits, make_classification
@@ -27,6 +23,12 @@ from edgesvm.options import METHOD_NAMES
 from edgesvm.targets.cores import CORES
 
 _SIZES = (5000, 50_000, 500_000)
+# A process starts with its parent's peak memory, so a small one starts each command.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def _simulated(rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -35,12 +37,9 @@ def _simulated(rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _process(*words: object) -> str:
     """Seconds on the clock, and the peak memory of the main process."""
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise click.ClickException(f"{words} failed")
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss >> 10} MB"
+    run = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, words)]
+    kilobytes, seconds = timed(subprocess.check_output, run)
+    return f"{seconds:.1f} s, {int(kilobytes) >> 10} MB"
 
 
 def _timed_commands(*lines: tuple[object, ...]) -> dict[str, str]:
@@ -79,9 +78,9 @@ def _write_tables(rows: int, folder: Path) -> None:
 def commands() -> None:
     columns = {}
     for rows in _SIZES:
-        with TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as apart:
+        with TemporaryDirectory() as scratch:
             folder, data = Path(scratch), Path(scratch, "t.csv")
-            apart.submit(_write_tables, rows, folder).result()  # a child's peak memory starts from ours
+            _write_tables(rows, folder)
             cells = {
                 "floor: pandas.read_csv": _process("-c", f"import pandas; pandas.read_csv({str(data)!r})")
             }
