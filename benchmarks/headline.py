@@ -21,16 +21,15 @@ from edgesvm.targets.program import Program
 from edgesvm.targets.run import measure, run
 
 _SEEDS = (0, 1, 2)
-_ROWS = {
-    "light": 200,
-    "heavy": 5,
-}  # an SVM takes millions of instructions a row, and nearly the same for each
+# A float SVM takes up to millions of instructions a row, and nearly the same for each.
+_ROWS = {"light": 200, "heavy": 5}
 _EXPORTED_ROWS = 150
 _HEADERS = (
     "Model",
     "Accuracy %",
     "Flash, M4F",
     "Instructions, M4F",
+    "Worst seen, M4F",
     "Instructions, M0+",
     "Training, s",
 )
@@ -49,13 +48,14 @@ class Entry:
     accuracy: float
     flash: float
     m4: float
+    m4_worst: float
     m0: float
     seconds: float = np.nan
 
     def cells(self) -> list[str]:
         figures = (
             "" if np.isnan(value) else f"{value:,.0f}"
-            for value in (self.flash, self.m4, self.m0, self.seconds)
+            for value in (self.flash, self.m4, self.m4_worst, self.m0, self.seconds)
         )
         return [self.name, f"{self.accuracy:.2f}", *figures]
 
@@ -72,7 +72,7 @@ def measured(
         m0 = measure(program, rows, "cortex-m0plus").instructions
     except ToolchainError:  # past the emulator's limit of 200 million instructions
         m0 = np.nan
-    return Entry(name, family, float(accuracy), m4.flash, m4.instructions, m0, seconds)
+    return Entry(name, family, float(accuracy), m4.flash, m4.instructions, m4.worst_instructions, m0, seconds)
 
 
 def entries(table: str) -> Iterator[Entry]:
@@ -83,7 +83,7 @@ def entries(table: str) -> Iterator[Entry]:
     for seed in _SEEDS:
         model, seconds = timed(edgesvm.train, X, y, reject=0, seed=seed)
         runs.append(measured("", "", label_program(model), X_test, y_test, seconds))
-    means = np.mean([[r.accuracy, r.flash, r.m4, r.m0, r.seconds] for r in runs], axis=0)
+    means = np.mean([[r.accuracy, r.flash, r.m4, r.m4_worst, r.m0, r.seconds] for r in runs], axis=0)
     yield Entry("edgesvm, mean of seeds: " + ", ".join(f"{r.accuracy:.1f}" for r in runs), "edgesvm", *means)
 
     yield from rivals(X, y, X_test, y_test)
