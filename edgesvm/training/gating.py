@@ -21,7 +21,7 @@ _DOUBTS = (0.5, 2.0, 5.0, 12.0)
 _MOST_REHEARSALS = 6
 _REHEARSAL_ROWS = 4000
 _AS_GOOD = 0.005  # of the share of an unseen class that is rejected
-_USUAL_FLASH = 8 * 1024
+USUAL_FLASH = 8 * 1024
 _USUAL_INSTRUCTIONS = 5000
 
 
@@ -49,7 +49,7 @@ def affordable(task: Task, built: dict[GatePlan, Assembly], budget: Budget) -> d
         }
         least = costs[SMALLEST_PLAN]
         budget = Budget(
-            max(_USUAL_FLASH, 5 * least.flash // 4),
+            max(USUAL_FLASH, 5 * least.flash // 4),
             None,
             max(_USUAL_INSTRUCTIONS, 3 * least.instructions // 2),
         )

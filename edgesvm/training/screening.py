@@ -15,8 +15,9 @@ from edgesvm.fixed.reference import points_of, score_and_decide
 from edgesvm.fixed.screen import Estimates, screen_outcome, with_screen
 from edgesvm.fixed.stages import IntegerMachine, KernelStage
 from edgesvm.fixed.widths import MOST_DISAGREEMENT, MOST_LOSS
-from edgesvm.options import Budget
+from edgesvm.options import DEFAULT_CORE, Budget
 from edgesvm.training.assembly import Assembly
+from edgesvm.training.gating import USUAL_FLASH
 from edgesvm.training.task import Split, Task
 from edgesvm.training.workers import Workers
 
@@ -50,6 +51,12 @@ def with_screens(
     final = built[0]
     if not final.integer.allows_screen or final.source.radii is not None:
         return built, None
+    if (
+        not budget.limits
+        and final.integer.gate
+        and final.cost(task.signal, DEFAULT_CORE).flash <= USUAL_FLASH
+    ):
+        budget = Budget(flash=USUAL_FLASH)  # the gate was sized to this
 
     def price(machine: IntegerMachine, evaluated: float) -> float:
         whole = replace(final, integer=replace(machine, gate=final.integer.gate))
