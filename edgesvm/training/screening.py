@@ -51,11 +51,8 @@ def with_screens(
     final = built[0]
     if not final.integer.allows_screen or final.source.radii is not None:
         return built, None
-    if (
-        not budget.limits
-        and final.integer.gate
-        and final.cost(task.signal, DEFAULT_CORE).flash <= USUAL_FLASH
-    ):
+    small = final.cost(task.signal, DEFAULT_CORE).flash <= USUAL_FLASH
+    if small and final.integer.gate and not budget.limits:
         budget = Budget(flash=USUAL_FLASH)  # the gate was sized to this
 
     def price(machine: IntegerMachine, evaluated: float) -> float:
@@ -66,10 +63,9 @@ def with_screens(
     found = _screened(task, splits, [replace(each.integer, gate=None) for each in built], price, workers)
     if found is None:
         return built, None
-    parts = zip(built, found[0], splits, strict=True)
-    return [each.around(machine, task.X[split.typical_rows(task)]) for each, machine, split in parts], found[
-        1
-    ]
+    machines, screening = found
+    parts = zip(built, machines, splits, strict=True)
+    return [each.around(new, task.X[split.typical_rows(task)]) for each, new, split in parts], screening
 
 
 def _screened(

@@ -32,10 +32,8 @@ class Search:
         self.candidates: list[Trial] = []
         self._passed_over: list[Trial] = []
         split = trials.splits[0]
-        counts, importance = (
-            feature_counts(len(split.importances)),
-            np.cumsum(np.sort(split.importances)[::-1]),
-        )
+        counts = feature_counts(len(split.importances))
+        importance = np.cumsum(np.sort(split.importances)[::-1])
         needed = int(np.searchsorted(importance, _STARTING_IMPORTANCE * importance[-1])) + 1
         self._usual_features = nearest(counts, needed)
         self._grouped = trials.task.groups is not None
