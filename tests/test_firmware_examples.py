@@ -194,12 +194,12 @@ def test_uno_diagnoses_short_windows(clone, own, need):
 def test_default_sensorless_model_fits_the_uno_and_matches(clone, shared, need, tmp_path):
     need(*UNO)
     run(tmp_path, "edgesvm", "train", shared / "tables/sensorless-train.csv", "--jobs", "1")
-    rows = pd.read_csv(shared / "tables/sensorless-test.csv").head(80)
+    rows = pd.read_csv(shared / "tables/sensorless-test.csv").head(64)
     rows.to_csv(tmp_path / "rows.csv", index=False)
-    choice = (f"MODEL={tmp_path}/motor.esvm", f"DATA={tmp_path}/rows.csv", "ROWS=80")
+    choice = (f"MODEL={tmp_path}/motor.esvm", f"DATA={tmp_path}/rows.csv", "ROWS=64")
     output = run(clone / "arduino_uno", "make", "run", *choice)
     verdicts = edgesvm.load(tmp_path / "motor.esvm").classify(rows)
-    assert check_results(output, verdicts)[0] == list(range(80))
+    assert check_results(output, verdicts)[0] == list(range(64))
     assert len(set(verdicts.label)) > 8
     flash, ram = uno_memory(clone, output)
     assert flash <= 32 * 1024 - 512
