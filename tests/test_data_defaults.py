@@ -86,6 +86,7 @@ def test_a_gate_that_named_groups_open_wide_is_owned_up_to():
     for apart, warned in (0, False), (15, True):
         model = edgesvm.train(X + apart * (ROWS[:, None] % 2), groups=ROWS % 2, jobs=1)
         assert any("times as wide" in warning for warning in model.record["warnings"]) == warned
+        assert edgesvm.update(model, calibrate=X).record["warnings"] == []
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import json
 from itertools import pairwise
 
 import numpy as np
@@ -205,6 +206,11 @@ def test_mistakes_are_named(options, message):
 def test_tiny_tables_train(method, rows, classes):
     X, y = blobs(rows, classes, spread=0.3)
     assert edgesvm.evaluate(edgesvm.train(X, y, method=method, jobs=1), X, y).accuracy == 1
+
+
+def test_a_budget_of_numpy_numbers_is_recorded_as_plain_ones():
+    model = edgesvm.train(*blobs(60), **SVM, instructions=np.int64(90_000))
+    assert json.loads(json.dumps(model.describe()))["budget"] == {"instructions": 90_000}
 
 
 def test_constant_rows_are_refused():

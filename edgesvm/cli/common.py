@@ -111,7 +111,7 @@ source_options = together(
         "--group",
         metavar="COLUMN",
         help="Rows that share its value stay on one side of every split. "
-        "Default: one named group, else an identifier, else stretches of time.",
+        "Default: one named group, else a column of files or runs, else stretches of time.",
     ),
     click.option(
         "--drop", metavar="COLUMN", multiple=True, help="Do not learn from this column. Repeatable."

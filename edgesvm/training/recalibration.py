@@ -21,7 +21,9 @@ from edgesvm.training.calibration import (
 )
 
 # A record holds its warnings as sentences. These are the ones about the gate's limits.
-_GATE_WARNING = re.compile(r"too few to promise|at any threshold|^The reject rate is|^The gate rejected")
+_GATE_WARNING = re.compile(
+    r"too few to promise|at any threshold|^The reject rate is|^The gate rejected|^To accept a new group"
+)
 
 
 def recalibrated(model: Model, data: Dataset | None, rate: float, changes: list[str]) -> Model:

@@ -73,7 +73,7 @@ def model_of(
         "fidelity": asdict(finished.fidelity),
         "screen": finished.screening and asdict(finished.screening),
         "mcu": options.budget.mcu,
-        "budget": options.budget.limits,
+        "budget": {name: int(limit) for name, limit in options.budget.limits.items()},
         "method_asked": options.method,
         "frontier": [_point(search, each) for each in search.frontier()] if search else [],
         "chosen": search and trial and _point(search, trial),
