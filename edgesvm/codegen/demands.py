@@ -91,13 +91,10 @@ class Demands:
             self._add("shared_score", len(stage.biases))
             self._add("term", terms)
         elif machine.screen is not None:
+            classes = math.ceil(evaluated * len(stage.biases))
             self._add("screened_vector", count, 0)
-            self._add("screened_class", math.ceil(evaluated * len(stage.biases)))
-            self._add(
-                "screened_group",
-                math.ceil(evaluated * len(stage.biases)) * -(-stage.vectors.shape[1] // 4),
-                0,
-            )
+            self._add("screened_class", classes)
+            self._add("screened_group", classes * padded_length(stage.vectors.shape[1]) // 4, 0)
         else:
             self._add("owned_score", len(stage.biases))
             if len(set(stage.term_scores.tolist())) < len(stage.biases):

@@ -13,6 +13,7 @@ from edgesvm.data.formats import read_sheet, reading
 from edgesvm.data.health import marks_of
 from edgesvm.data.rates import Clock, Rate, clock_of, rate_in_preamble
 from edgesvm.data.roles import (
+    A_TIMESTAMP,
     bookkeeping,
     is_alarm_name,
     is_annotation_name,
@@ -227,9 +228,9 @@ def _not_a_channel(head: Sheet, name: str) -> str | None:
         return A_LABEL
     values, text = to_numbers(head.columns[name], head.decimal)
     if len(head.columns) > 1 and is_time_name(name) and words(name) != "t":
-        return "a timestamp"
+        return A_TIMESTAMP
     if len(text) > np.isfinite(values).sum():
-        return "a timestamp" if ":" in head.columns[name][text[0]].as_py() else "text"
+        return A_TIMESTAMP if ":" in head.columns[name][text[0]].as_py() else "text"
     if np.isnan(values).all():
         return "empty"
     if len(head.columns) == 1 or (len(head.columns) > WIDE and name != next(iter(head.columns))):

@@ -26,9 +26,7 @@ def clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.
     """Up to `count` k-means centres, each with a point, and each point's centre."""
     points = np.ascontiguousarray(points, dtype=np.float64)
     start = _spread_out(points, count, np.random.default_rng(seed))
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # duplicate rows leave a cluster empty; it is dropped below
+    with warnings.catch_warnings(action="ignore"):  # duplicate rows leave a cluster empty; it is dropped
         centres = kmeans2(points, start, iter=8, minit="matrix")[0]
     used, owners = np.unique(vq(points, centres)[0], return_inverse=True)
     return centres[used], owners

@@ -17,8 +17,7 @@ _LEAST_REACH_IN_DEVIATIONS = 6
 
 
 def fit_scaler(X: np.ndarray, y: np.ndarray) -> Inputs:
-    """Standardises by the rows that are not outliers, "
-    "and clips the rest. Classifiers ignore constant columns.
+    """Standardises by the rows that are not outliers, and clips the rest. Only a monitor keeps constants.
 
     A column's bulk spans the middle of every class, so a rare fault that lies far out is not an outlier.
     """

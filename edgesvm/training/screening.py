@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.cluster.vq import vq
 from sklearn.linear_model import LogisticRegression
 
 from edgesvm.errors import QuantisationError
@@ -15,6 +14,7 @@ from edgesvm.fixed.reference import points_of, score_and_decide
 from edgesvm.fixed.screen import Estimates, screen_outcome, with_screen
 from edgesvm.fixed.stages import IntegerMachine, KernelStage
 from edgesvm.fixed.widths import MOST_DISAGREEMENT, MOST_LOSS
+from edgesvm.methods.metric import distance_to_nearest
 from edgesvm.options import DEFAULT_CORE, Budget
 from edgesvm.training.assembly import Assembly
 from edgesvm.training.gating import USUAL_FLASH
@@ -153,6 +153,6 @@ def _noisy_points(task: Task, split: Split, machine: IntegerMachine) -> tuple[np
     chances = 1 / np.bincount(task.y[rows])[task.y[rows]]
     points = points_of(machine, task.X[rng.choice(rows, _NOISY_ROWS, p=chances / chances.sum())])
     vectors = np.ldexp(stage.vectors, stage.norm_shift - 1)
-    spread = max(float(np.median(vq(points[:1000].astype(float), vectors)[1])), 1)
+    spread = max(float(np.median(np.sqrt(distance_to_nearest(points[:1000], vectors)))), 1)
     noisy = points + rng.normal(size=points.shape) * _NOISE * spread / np.sqrt(points.shape[1])
     return np.clip(noisy.round(), -machine.point_bounds, machine.point_bounds).astype(np.int64), spread
