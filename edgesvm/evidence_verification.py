@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgesvm.codegen.render import render
-from edgesvm.dsp.velocity import Meter
+from edgesvm.dsp.meter import Meter
 from edgesvm.fixed.evidence import MOST_CLUES
 from edgesvm.fixed.reference import classify
 from edgesvm.model import Model

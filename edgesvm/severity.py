@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from edgesvm.dsp import velocity
+from edgesvm.dsp.meter import MM_S, NO_VELOCITY, Meter
 from edgesvm.errors import DataError
 from edgesvm.model import Model
 
@@ -29,7 +30,7 @@ class VelocityMeter:
         if not 1 <= size <= velocity.MOST_RANGE:
             raise DataError(f"Give range_mm_s2, what 32,768 counts stand for: 1 to {velocity.MOST_RANGE:,}.")
         hertz = velocity.check_rate(rate or model.signal.known_rate)
-        self._meter: velocity.Meter = velocity.Meter(hertz, round(size))
+        self._meter: Meter = Meter(hertz, round(size))
 
     def push(self, samples: Any) -> None:
         """Takes int16 counts, (steps, channels) or interleaved."""
@@ -38,4 +39,4 @@ class VelocityMeter:
     def read(self) -> float | None:
         """The RMS in mm/s since the last reading, or None until a quarter of a second has been measured."""
         reading = self._meter.read()
-        return None if reading == velocity.NO_VELOCITY else reading / velocity.MM_S
+        return None if reading == NO_VELOCITY else reading / MM_S

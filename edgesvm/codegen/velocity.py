@@ -3,26 +3,30 @@
 import numpy as np
 
 from edgesvm.codegen.image import Array, Constant, Datum, Records, Stage
-from edgesvm.dsp import velocity
+from edgesvm.dsp import meter, velocity
 
 
 def velocity_stage(rate: float | None, ranges: list[int]) -> Stage:
     """A rate of None, or a range of 0, is for the firmware to give."""
-    poles = dict(zip(("frequency", "damping", "blend"), np.transpose(velocity.SECTIONS), strict=True))
+    poles = dict(zip(("frequency", "notch", "damping"), meter.SECTIONS.T, strict=True))
     wide = (
         ("METER_RATE", round(rate or 0), "of the training recordings"),
         ("METER_LOWEST_RATE", velocity.LOWEST_RATE, ""),
         ("METER_MOST_RATE", velocity.MOST_RATE, ""),
-        ("METER_TOP", velocity.TOP, "pi * 1000 Hz"),
-        ("METER_BOTTOM", velocity.BOTTOM, "pi * 12.13 Hz, which puts -3 dB at 10 Hz"),
-        ("THIRD_OF_PI", velocity.THIRD_OF_PI, ""),
-        ("METER_TILT", velocity.TILT, "0.21 / 4"),
-        ("METER_DIVISOR", velocity.DIVISOR, "2^26 * the last section's angular frequency / NAME_MM_S"),
+        ("METER_MOST_RANGE", velocity.MOST_RANGE, ""),
+        ("METER_TOP_HZ", meter.TOP_HZ, ""),
+        ("METER_BOTTOM", meter.BOTTOM, "pi * 10 Hz in Q13"),
     )
     data: list[Datum] = [
-        *(Constant(name, f"INT64_C({value})", comment) for name, value, comment in wide),
-        Constant("METER_MOST_RANGE", f"UINT32_C({velocity.MOST_RANGE})"),
+        *(Constant(name, f"UINT32_C({value})", comment) for name, value, comment in wide),
+        Constant("STEP_END", 256 * (len(meter.STEP) - 1), "the last point of name_step_response, in Q8"),
         Array("ranges", np.array(ranges), "The mm/s2 of 32,768 counts, or 0 if unknown.", type="uint32_t"),
-        Records("poles", "pole", poles, "Of an elliptic low-pass, then a Chebyshev high-pass."),
+        Array(
+            "step_response",
+            np.append(meter.STEP, meter.STEP[-1]),
+            "Of the low-pass, from its middle on, at 32 points to a period of the band's top. In Q15.",
+            type="int16_t",
+        ),
+        Records("poles", "pole", poles, "Of the high-pass, in Q13. Frequencies are over 10 Hz."),
     ]
     return Stage(("velocity.h",), data)

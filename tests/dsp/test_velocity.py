@@ -9,7 +9,8 @@ import pytest
 from scipy.signal import periodogram
 
 import edgesvm
-from edgesvm.dsp.velocity import MM_S, Meter, accelerations
+from edgesvm.dsp.meter import MM_S, Meter
+from edgesvm.dsp.velocity import accelerations
 from edgesvm.errors import DataError, MismatchError
 from edgesvm.targets.program import Program
 from edgesvm.targets.run import run
@@ -30,7 +31,7 @@ def metered(counts, rate):
 
 def by_scipy(g, rate):
     hertz, density = periodogram(g * G, rate)
-    band = (hertz >= 10) & (hertz <= min(1000, rate / 3))
+    band = (hertz > 9.999) & (hertz <= min(1000, rate / 3))
     return np.sqrt((density[band] / (2 * np.pi * hertz[band]) ** 2).sum() * hertz[1])
 
 
@@ -43,8 +44,8 @@ def model():
 @pytest.mark.parametrize("rate", [1000, 2560, 3200, 8000, 12000, 51200])
 @pytest.mark.parametrize("amplitude", [30, 30000])
 def test_tones_across_the_band_on_top_of_gravity(rate, amplitude):
-    time = np.arange(rate * 11 // 8) / rate
-    for hertz in np.geomspace(12, min(1000, rate // 3), 9).round():
+    time = np.arange(rate * 3 // 2) / rate
+    for hertz in np.geomspace(10, min(1000, rate // 3), 9).round():
         counts = amplitude * np.cos(2 * np.pi * hertz * time) + COUNTS_PER_G
         expected = by_scipy(np.rint(counts[-rate:]) / COUNTS_PER_G, rate)
         assert metered(counts, rate) == pytest.approx(expected, rel=0.03), hertz
@@ -54,18 +55,29 @@ def test_tones_across_the_band_on_top_of_gravity(rate, amplitude):
 @pytest.mark.parametrize("level", [6, 6000])
 def test_noise(rate, level):
     counts = np.rint(level * np.random.default_rng(rate).normal(size=12 * rate))
-    expected = by_scipy(counts[3 * rate // 8 :] / COUNTS_PER_G, rate)
+    expected = by_scipy(counts[rate // 2 :] / COUNTS_PER_G, rate)
     assert metered(counts, rate) == pytest.approx(expected, rel=0.03)
 
 
-@pytest.mark.parametrize(("hertz", "share"), [(10, 0.707), (5, 0.03), (1300, 0.03), (2000, 0.03)])
-def test_the_ends_of_the_band(hertz, share):
-    counts = COUNTS_PER_G * np.sin(2 * np.pi * hertz * np.arange(19000) / 8000)
-    assert metered(counts, 8000) / (G / (2 * np.pi * hertz) / 2**0.5) == pytest.approx(share, abs=0.025)
+@pytest.mark.parametrize(("hertz", "most"), [(2, 0.02), (5, 0.055), (8.5, 0.12), (1300, 0.02), (2680, 0.02)])
+def test_tones_outside_the_band(hertz, most):
+    """2,680 Hz would fold to 13 Hz, where velocity weighs 200 times as much."""
+    counts = COUNTS_PER_G * np.sin(2 * np.pi * hertz * np.arange(20000) / 8000)
+    assert metered(counts, 8000) / (G / (2 * np.pi * hertz) / 2**0.5) < most
+
+
+def test_readings_do_not_depend_on_the_blocks():
+    counts = np.random.default_rng(0).normal(0, 500, 200_000).astype(np.int16)
+    ends, meter, each = range(1000, len(counts) + 1, 1000), Meter(12000, RANGE), []
+    for block in counts.reshape(-1, 1000):
+        meter.push(block)
+        each.append(meter.read())
+    assert Meter(12000, RANGE).readings(counts, ends) == each
+    assert np.flatnonzero(np.array(each) > 0).tolist() == list(range(8, 200, 3))
 
 
 def test_no_reading_before_it_has_settled_and_measured(model):
-    meter, still = edgesvm.VelocityMeter(model, 1, rate=8000), np.full((4999, 2), 2048)
+    meter, still = edgesvm.VelocityMeter(model, 1, rate=8000), np.full((5999, 2), 2048)
     meter.push(still)
     assert meter.read() is None
     meter.push(still[:1])
@@ -80,11 +92,14 @@ def test_c_equals_python(model, need, core):
 
 def test_verify_finds_a_fault_in_the_meter(model):
     with pytest.raises(MismatchError, match="velocity"):
-        edgesvm.verify(model, header=model.header().replace(".band) + 4) >> 3", ".band) + 0) >> 3"))
+        edgesvm.verify(
+            model, header=model.header().replace("high >> (11U - octave)", "(high + 1) >> (11U - octave)")
+        )
 
 
 @pytest.mark.parametrize(
-    ("rate", "hertz"), [(100, 11), (3000, 1020), (3000, 1500), (8000, 11), (10**6, 1040)]
+    ("rate", "hertz"),
+    [(100, 10), (3000, 1020), (3000, 1500), (4799, 9.5), (8000, 10), (19199, 1040), (10**6, 1040)],
 )
 def test_full_scale_at_a_resonance_overflows_nothing(model, rate, hertz):
     """At 8 kHz the meter goes unread for so long that its sums are halved."""

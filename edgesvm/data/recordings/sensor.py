@@ -176,3 +176,10 @@ def _with_plan(typical: Recording, channels: list[str], reason: Reason) -> tuple
         return channels, Plan((*(Column(name, Role.INPUT, reason) for name in channels), *others))
     plan = typical.plan.changed(typical.channels, Role.UNUSED, Reason.NOT_CHOSEN)
     return channels, plan.changed(typical.pick(channels), Role.INPUT, reason)
+
+
+def as_int16(counts: np.ndarray) -> np.ndarray:
+    """Whole counts as a converter gives them: clipped, and 0 where one is missing."""
+    clipped = counts.clip(INT16.min, INT16.max)
+    clipped[np.isnan(clipped)] = 0
+    return clipped.astype(np.int16)

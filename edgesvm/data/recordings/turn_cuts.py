@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgesvm.data.recordings.operation import USUAL_FRAME, Operation
-from edgesvm.data.recordings.sensor import INT16, own_scale
+from edgesvm.data.recordings.sensor import as_int16, own_scale
 from edgesvm.data.recordings.windows import Judge
 from edgesvm.dsp.turns.features import Excerpt
 from edgesvm.dsp.turns.framing import Framer, whole_rpm
@@ -41,7 +41,7 @@ def cut_turns(operation: Operation, signal: TurnSignal, judge: Judge = lambda _:
         marks = np.concatenate(
             [marks, _marks(labels, ~np.isfinite(counts).all(axis=1), round(start - first))]
         )
-        counts = np.nan_to_num(counts).clip(INT16.min, INT16.max).astype(np.int16)
+        counts = as_int16(counts)
         for frame in framer.push(counts, np.broadcast_to(speeds, len(counts))):
             marks = marks[np.searchsorted(marks[:, 0], frame.start, "right") - 1 :]
             own, gaps = zip(*marks[marks[:, 0] < frame.start + len(frame.samples), 1], strict=True)

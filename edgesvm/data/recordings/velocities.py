@@ -1,6 +1,7 @@
 """The velocity that a meter beside the header's stream reads at each verdict on recordings."""
 
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,15 +9,16 @@ import numpy as np
 from edgesvm.data.options import ReadOptions
 from edgesvm.data.recordings.datasets import later_options, open_at_rate
 from edgesvm.data.recordings.operation import USUAL_FRAME, Operation
-from edgesvm.data.recordings.recording import Recording
-from edgesvm.data.recordings.sensor import INT16, own_scale
+from edgesvm.data.recordings.recording import BLOCK_VALUES, Recording
+from edgesvm.data.recordings.sensor import as_int16, own_scale
 from edgesvm.data.recordings.turn_cuts import cut_turns
 from edgesvm.data.recordings.turns import open_operations
 from edgesvm.data.schema import Schema
+from edgesvm.dsp.meter import MM_S, NO_VELOCITY, Meter
 from edgesvm.dsp.sensor import Sensor
 from edgesvm.dsp.signal import Signal
 from edgesvm.dsp.turns.signal import FrontEnd, TurnSignal
-from edgesvm.dsp.velocity import MM_S, NO_VELOCITY, Meter, band_text, check_rate, ranges_of
+from edgesvm.dsp.velocity import band_text, check_rate, ranges_of
 
 
 class _Step(NamedTuple):
@@ -50,7 +52,7 @@ def read_velocities(
     if band_text(min(rates)) != band_text(max(*rates, 3000)):
         notes.append(f"At {min(rates):,} Hz the velocity covers {band_text(min(rates))} only.")
     if NO_VELOCITY in readings:
-        notes.append("Some rows have no velocity, which needs 5/8 of a second without a pause or a gap.")
+        notes.append("Some rows have no velocity, which needs 3/4 of a second without a pause or a gap.")
     return np.where(np.array(readings) == NO_VELOCITY, np.nan, np.array(readings) / MM_S), notes
 
 
@@ -59,19 +61,35 @@ def _readings(steps: Iterable[_Step], rate: int, ranges: list[int]) -> list[int]
     readings: list[int] = []
     meters: dict[int, Meter] = {}
     waiting, last = 0, NO_VELOCITY
-    for counts, resumes, has_gap in steps:
+    for batch in _batches(steps):
+        _, resumes, has_gap = batch[0]
         if resumes or has_gap or not meters:
             readings += [last] * waiting + [NO_VELOCITY] * has_gap
             meters = {channel: Meter(rate, size) for channel, size in enumerate(ranges) if size}
             waiting, last = 0, NO_VELOCITY
-        if not has_gap:
-            for channel, meter in meters.items():
-                meter.push(counts[:, channel])
-            waiting += 1
-            if (reading := max(meter.read() for meter in meters.values())) != NO_VELOCITY:
-                readings += [reading] * waiting
-                waiting, last = 0, reading
+        if blocks := [step.counts for step in batch[has_gap:]]:
+            counts, ends = np.concatenate(blocks), list(accumulate(map(len, blocks)))
+            each = [meter.readings(counts[:, channel], ends) for channel, meter in meters.items()]
+            for reading in np.max(each, axis=0).tolist():
+                waiting += 1
+                if reading != NO_VELOCITY:
+                    readings += [reading] * waiting
+                    waiting, last = 0, reading
     return readings + [last] * waiting
+
+
+def _batches(steps: Iterable[_Step]) -> Iterator[list[_Step]]:
+    """Steps to filter at once. Only the first of a batch resumes or has a gap."""
+    batch: list[_Step] = []
+    size = 0
+    for step in steps:
+        if batch and (step.resumes or step.has_gap or size >= BLOCK_VALUES):
+            yield batch
+            batch, size = [], 0
+        batch.append(step)
+        size += step.counts.size
+    if batch:
+        yield batch
 
 
 def _hops(recording: Recording, signal: Signal) -> Iterator[_Step]:
@@ -79,10 +97,11 @@ def _hops(recording: Recording, signal: Signal) -> Iterator[_Step]:
         if resumes:
             rest, needed, is_first = values[:0], signal.window, True
         rest = np.concatenate([rest, signal.sensor.to_counts(values)])
-        while len(rest) >= needed:
-            counts = np.nan_to_num(rest[:needed]).clip(INT16.min, INT16.max).astype(np.int16)
-            yield _Step(counts, is_first, not np.isfinite(rest[:needed]).all())
-            rest, needed, is_first = rest[needed:], signal.hop, False
+        counts, start, is_whole = as_int16(rest), 0, np.isfinite(rest).all()
+        for end in range(needed, len(rest) + 1, signal.hop):
+            yield _Step(counts[start:end], is_first, not (is_whole or np.isfinite(rest[start:end]).all()))
+            start, needed, is_first = end, signal.hop, False
+        rest = rest[start:]
 
 
 def _frames(operation: Operation, signal: TurnSignal) -> Iterator[_Step]:
