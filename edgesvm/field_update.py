@@ -1,23 +1,25 @@
 """A model's blob inside a loadable header, as a program that `verify` and `profile` can run."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from edgesvm.codegen.blob import MAGIC, MEANINGS, Prologue, Status
+from edgesvm.codegen.blob import MAGIC, MEANINGS, Prologue, Status, status_of
 from edgesvm.codegen.render import c_values, render
-from edgesvm.errors import DataError, MismatchError
+from edgesvm.errors import DataError, MismatchError, ModelFileError
 from edgesvm.files import StrPath
 from edgesvm.fixed.reference import RESULT_FIELDS, UNKNOWN
 from edgesvm.header_text import loadable_prefix, text_of
-from edgesvm.model import Model
+from edgesvm.model import Model, load
 from edgesvm.targets.program import Program
 
 Entry = Literal["row", "integers", "window", "row label", "window label"]
 
 _REMEDIES = {
+    Status.NOT_A_BLOB: "`edgesvm export MODEL --target blob` writes one.",
     Status.BLOB_WRONG_INPUTS: "Train on the inputs that the top of the header lists; "
     "--counts-per-unit and --offsets hold a sensor's scale.",
     Status.BLOB_TOO_LARGE: "Train a smaller model, or build new firmware with larger MAX_ macros.",
@@ -34,13 +36,10 @@ class Loaded:
     def of(cls, model: Model, blob: StrPath | bytes | None, header: StrPath | None = None) -> "Loaded":
         """By default each is fresh. The header may come from another model, as the firmware's does."""
         content = model.blob() if blob is None else _bytes_of(blob)
-        prologue = Prologue.of(content)
-        if prologue.magic != MAGIC:
-            raise MismatchError("This is not a blob that edgesvm exported. Use export --target blob.")
-        if (stamp := prologue.hash.decode(errors="backslashreplace")) != model.hash:
+        if (stamp := hash_in(content)) != model.hash:
             raise MismatchError(
-                f"The blob is stale: it was exported from model {stamp!r}, and this is {model.hash}. "
-                "Export it again."
+                f"The blob is stale: it was exported from model {stamp}, and this is {model.hash}. "
+                "Give the model file that it came from, or export it again."
             )
         text = model.header("model", loadable=True) if header is None else text_of(header)
         if (prefix := loadable_prefix(text)) is None:
@@ -62,10 +61,39 @@ class Loaded:
 def check_loaded(outputs: np.ndarray) -> np.ndarray:
     """The outputs of a `Loaded.program`, unless they say that the blob was refused."""
     if (code := UNKNOWN - int(outputs[0, 0])) > 0:
-        status = Status(code)
-        remedy = _REMEDIES.get(status, "Export it again.")
-        raise MismatchError(f"The header refuses the blob as {status.name}: {MEANINGS[status]}. {remedy}")
+        raise _refusal(Status(code))
     return outputs
+
+
+def hash_in(blob: bytes) -> str:
+    """That of the model which a whole blob came from."""
+    if (status := status_of(blob)) != Status.LOADED:
+        raise _refusal(status)
+    return Prologue.of(blob).hash.decode(errors="backslashreplace")
+
+
+def is_blob(path: Path) -> bool:
+    """By how it starts."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(MAGIC)) == MAGIC
+    return False
+
+
+def model_beside(blob: Path) -> Path | None:
+    """The file of the blob's own model, if its folder has it."""
+    wanted = hash_in(_bytes_of(blob))
+    for path in sorted(blob.parent.glob("*.esvm"), key=lambda path: (path.stem != blob.stem, path)):
+        with suppress(ModelFileError):
+            if load(path).hash == wanted:
+                return path
+    return None
+
+
+def _refusal(status: Status) -> MismatchError:
+    remedy = _REMEDIES.get(status, "Export it again.")
+    return MismatchError(f"The blob is refused as {status.name}: {MEANINGS[status]}. {remedy}")
 
 
 def _bytes_of(blob: StrPath | bytes) -> bytes:

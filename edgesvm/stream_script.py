@@ -1,4 +1,4 @@
-"""Runs one script of pushes through a header's stream and through the NumPy one, for `verify`."""
+"""Scripts of calls to a header's stream, for `verify` and `profile`, and what the NumPy stream answers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
@@ -15,7 +15,7 @@ from edgesvm.dsp.signal import Signal
 from edgesvm.dsp.turns.examples import COMMON_LINES
 from edgesvm.dsp.turns.features import Excerpt
 from edgesvm.dsp.turns.framing import NO_SPEED
-from edgesvm.dsp.turns.lines import UNIT
+from edgesvm.dsp.turns.lines import UNIT, FaultLines
 from edgesvm.dsp.turns.signal import TurnSignal
 from edgesvm.errors import DataError
 from edgesvm.fixed.reference import RESULT_FIELDS, stage_lengths
@@ -50,12 +50,10 @@ class Step:
 
 
 def window_script(model: Model, windows: np.ndarray, core: str | None) -> list[Step]:
-    """Pushes some of the windows, end to end. It is empty if the core has no room for the stream."""
+    """Pushes some of the windows, end to end."""
     signal = model.signal
     assert isinstance(signal, Signal)
-    hop, columns = signal.hop, computed_columns(model).tolist()
-    if core == "avr" and not _fits_avr(model, stream_bytes(signal, columns)):
-        return []
+    hop = signal.hop
     sizes = _block_sizes(model, core, [33, hop - 1, hop, hop + 1, 2 * signal.window + 3])
     lively = windows[windows.std(axis=1).min(axis=1) > 0][-_WINDOWS:].reshape(-1, len(signal.channels))
     samples = lively[: signal.window + (_WINDOWS - 1) * max(hop, sizes[-2])].astype(np.int16)
@@ -68,8 +66,7 @@ def turn_script(model: Model, excerpts: Sequence[Excerpt], core: str | None) -> 
     """Each frame twice, in other blocks; then the last few end to end; then machines that may be refused."""
     signal = model.signal
     assert isinstance(signal, TurnSignal)
-    needed = TurnPlan.of(signal, computed_columns(model).tolist()).stream_bytes
-    if core == "avr" and not _fits_avr(model, needed):
+    if needed := bytes_without_room(model, core):
         raise DataError(
             f"The stream takes {needed:,} bytes, which leaves too little of this AVR's {_AVR_RAM:,}. "
             "Train with fewer --turns, or choose another core."
@@ -77,7 +74,7 @@ def turn_script(model: Model, excerpts: Sequence[Excerpt], core: str | None) -> 
     rng, sizes = np.random.default_rng(0), _block_sizes(model, core, [64, 255, 500, 501, 512])
     steps: list[Step] = []
     for frame, rate, lines in excerpts:
-        machine = (rate, *astuple(lines)) if lines else (rate,)
+        machine = machine_of(rate, lines)
         for action in (Action.FEATURES, Action.VERDICT):
             steps.append(Step(Action.START, frame.samples[:0], machine))
             steps += _pushes(frame.samples, frame.sample_speeds, sizes, cycle([action]), rng)
@@ -97,11 +94,42 @@ def turn_script(model: Model, excerpts: Sequence[Excerpt], core: str | None) -> 
     return steps + list(script(samples[:2], machines, [2]))
 
 
-def _fits_avr(model: Model, stream: int) -> bool:
-    assert model.signal is not None
-    harness_bytes = 2 * _AVR_BLOCK + 14 * len(model.signal.channels) + 4 * len(word_names(model))
+def steady_script(
+    model: Model, machine: tuple[int, ...], samples: np.ndarray, rpm: int, block: int, most_verdicts: int
+) -> tuple[list[Step], list[int]]:
+    """Even blocks, each verdict as soon as it waits, and no push after the last. Also gives their labels."""
+    stream, steps = _started(model, *machine)[0], [Step(Action.START, samples[:0], machine)]
+    assert stream is not None
+    labels, end = [], 1
+    for start in range(0, len(samples), block):
+        steps.append(Step(Action.PUSH, samples[start : start + block], (rpm,)))
+        stream.push(steps[-1].samples, rpm)
+        if stream.ready:
+            steps.append(Step(Action.VERDICT, samples[:0], (rpm,)))
+            labels.append(stream.verdict().label[0])
+            end = len(steps)
+            if len(labels) == most_verdicts:
+                break
+    return steps[:end], labels
+
+
+def machine_of(rate: int, lines: FaultLines | None) -> tuple[int, ...]:
+    return (rate, *astuple(lines)) if lines else (rate,)
+
+
+def bytes_without_room(model: Model, core: str | None) -> int:
+    """The size of the stream if it does not fit in the core beside a script's harness, or else 0."""
+    signal, columns = model.signal, computed_columns(model).tolist()
+    if signal is None or core != "avr":
+        return 0
+    stream = (
+        TurnPlan.of(signal, columns).stream_bytes
+        if isinstance(signal, TurnSignal)
+        else stream_bytes(signal, columns)
+    )
+    harness_bytes = 2 * _AVR_BLOCK + 14 * len(signal.channels) + 4 * len(word_names(model))
     stack = 4 * (len(model.schema.names) + sum(stage_lengths(model.machine).values())) + _AVR_FRAMES
-    return stream + harness_bytes + stack <= _AVR_RAM
+    return stream if stream + harness_bytes + stack > _AVR_RAM else 0
 
 
 def _block_sizes(model: Model, core: str | None, long_ones: list[int]) -> list[int]:
@@ -157,8 +185,8 @@ def observing(steps: Sequence[Step]) -> list[Step]:
     return [replace(step, action=Action.OBSERVE) if step.action in collects else step for step in steps]
 
 
-def harness(model: Model, prefix: str, steps: Sequence[Step]) -> str:
-    """C that takes the rows of `step_rows`."""
+def harness(model: Model, prefix: str, steps: Sequence[Step], loaded: bool = False) -> str:
+    """C that takes the rows of `step_rows`. A `loaded` one needs the files of a `Loaded`."""
     return render(
         "stream_harness.c.j2",
         prefix,
@@ -167,6 +195,7 @@ def harness(model: Model, prefix: str, steps: Sequence[Step]) -> str:
         result_fields=RESULT_FIELDS,
         turns=isinstance(model.signal, TurnSignal),
         learner=model.has_learner,
+        loaded=loaded,
     )
 
 

@@ -43,6 +43,7 @@ class Verified:
     given: int
     generated: int
     learner_steps: int = 0  # after each of which the state's bytes were the same
+    unchecked_stream_bytes: int = 0  # the size of a stream of windows that the core had no room to run
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +54,16 @@ class _Subject:
     mcu: str | None
     compiler: str | None
     flags: tuple[str, ...]
+    loaded: Loaded | None = None
+
+    def run(self, program: Program, inputs: np.ndarray) -> np.ndarray:
+        outputs = run(program, inputs, self.mcu, compiler=self.compiler)
+        return outputs if self.loaded is None else check_loaded(outputs)
 
     def outputs(self, entry: Entry, inputs: np.ndarray, words: int) -> np.ndarray:
         has_trace = f"{self.prefix.upper()}_TRACE_LENGTH" in self.header
         source = harness_source(self.model, self.prefix, entry, has_trace)
-        program = Program(source, {"model.h": self.header}, words, self.flags)
-        return run(program, inputs, self.mcu, compiler=self.compiler)
+        return self.run(Program(source, {"model.h": self.header}, words, self.flags), inputs)
 
 
 def verify(
@@ -81,26 +86,27 @@ def verify(
     most = _MOST_FRAMES if isinstance(model.signal, TurnSignal) else _MOST_WINDOWS
     X = model.device_inputs(X, most[mcu is not None], **reading)
     if blob is not None or (header is not None and loadable_prefix(text_of(header))):
-        return _verify_loaded(model, X, Loaded.of(model, blob, header), mcu, compiler, flags)
+        loaded = Loaded.of(model, blob, header)
+        return _verify_loaded(
+            _Subject(model, loaded.header, loaded.prefix, mcu, compiler, flags, loaded), loaded, X
+        )
     text = model.header(_PREFIX) if header is None else text_of(header)
     prefix = prefix_of(text, model.hash)
     model = model.with_learner() if f"{prefix.upper()}_SAVED_BYTES" in text else model
     subject = _Subject(model, text, prefix, mcu, compiler, flags)
     fresh = text if header is None else model.header(subject.prefix)
     check_macros(text, fresh)  # first, as some are the sizes of buffers
-    given = generated = 0
+    given = generated = unchecked = 0
     rows = np.zeros((0, model.machine.inputs.n_features), dtype=np.float32)
     if isinstance(model.signal, TurnSignal):
-        own = X if isinstance(X, list) and X and isinstance(X[0], Excerpt) else []
-        made = list(varied_excerpts(model.signal))
-        _check_stream(subject, stream_script.turn_script(model, [*own, *made], mcu))
-        given, generated = len(own), len(made)
+        given, generated = _check_turns(subject, model.signal, X)
     elif model.signal is not None:
         windows = {"window": X} if X is not None and np.ndim(X) == 3 else {}
         windows["generated window"] = generated_windows(model)
         _check_windows(subject, windows)
         samples = np.concatenate([*windows.values()][::-1])
-        _check_stream(subject, stream_script.window_script(model, samples, mcu))
+        if not (unchecked := stream_script.bytes_without_room(model, mcu)):
+            _check_stream(subject, stream_script.window_script(model, samples, mcu))
         given, generated = len(windows.get("window", ())), len(windows["generated window"])
     if X is not None and not given:
         rows = encode(X, model.schema)
@@ -110,27 +116,33 @@ def verify(
     steps = _check_learner(subject, _features(model, X) if given else rows) if model.has_learner else 0
     check_tables(text, fresh)
     generated += integers + sum(map(len, kinds.values())) - len(rows)
-    return Verified(given + len(rows), generated, steps)
+    return Verified(given + len(rows), generated, steps, unchecked)
 
 
-def _verify_loaded(
-    model: Model, X: Any, loaded: Loaded, mcu: str | None, compiler: str | None, flags: tuple[str, ...]
-) -> Verified:
+def _verify_loaded(subject: _Subject, loaded: Loaded, X: Any) -> Verified:
+    model, mcu = subject.model, subject.mcu
+
     def check(entry: LoadedEntry, function: str, kinds: dict[str, np.ndarray], expected: Verdicts) -> int:
         inputs = np.concatenate(list(kinds.values()))
-        actual = check_loaded(run(loaded.program(entry, flags), inputs, mcu, compiler=compiler))
+        actual = subject.run(loaded.program(entry, subject.flags), inputs)
         _compare(_columns(expected), actual, _result_words(function), kinds)
         return len(inputs)
 
-    total = 0
-    if model.signal is not None:
+    given = total = 0
+    if isinstance(model.signal, TurnSignal):
+        given, generated = _check_turns(subject, model.signal, X)
+        total = given + generated
+    elif model.signal is not None:
         windows = {"window": X} if np.ndim(X) == 3 else {}
         windows["generated window"] = generated_windows(model)
-        expected = model.diagnose(np.concatenate(list(windows.values())))
+        given, expected = (
+            len(windows.get("window", ())),
+            model.diagnose(np.concatenate(list(windows.values()))),
+        )
         total += check(
             "window", "diagnose", {k: np.asarray(w, np.int16) for k, w in windows.items()}, expected
         )
-    has_rows = X is not None and np.ndim(X) != 3
+    has_rows = X is not None and not given
     rows = encode(X, model.schema) if has_rows else np.zeros((0, len(model.schema.names)), np.float32)
     kinds = {"row": rows} | dict(_generated_rows(model, rows, mcu is not None))
     every = np.concatenate(list(kinds.values()))
@@ -139,8 +151,7 @@ def _verify_loaded(
     whole = np.trunc(np.nan_to_num(sample).clip(-INT32_MAX + 127, INT32_MAX - 127))
     integers = {"generated row of integers": whole.astype(np.int32)}
     total += check("integers", "predict_int", integers, classify(model.machine, whole))
-    given = len(rows) if has_rows or X is None else len(X)
-    return Verified(given, total - given)
+    return Verified(given + len(rows), total - given - len(rows))
 
 
 def generated_windows(model: Model) -> np.ndarray:
@@ -211,9 +222,7 @@ def _check_evidence(subject: _Subject, *batches: np.ndarray) -> None:
         trials.append(evidence_verification.velocity_trial(model, prefix, subject.mcu is not None))
     for source, inputs, expected, words in trials:
         program = Program(source, {"model.h": subject.header}, len(words), subject.flags)
-        _compare(
-            expected, run(program, inputs, subject.mcu, compiler=subject.compiler), words, {"call": inputs}
-        )
+        _compare(expected, subject.run(program, inputs), words, {"call": inputs})
 
 
 def _check_windows(subject: _Subject, kinds: dict[str, np.ndarray]) -> None:
@@ -233,15 +242,21 @@ def _check_windows(subject: _Subject, kinds: dict[str, np.ndarray]) -> None:
     _compare(expected, subject.outputs("window", windows, len(words)), words, kinds)
 
 
+def _check_turns(subject: _Subject, signal: TurnSignal, X: Any) -> tuple[int, int]:
+    """Returns how many frames were given, and how many generated."""
+    own = X if isinstance(X, list) and X and isinstance(X[0], Excerpt) else []
+    made = list(varied_excerpts(signal))
+    _check_stream(subject, stream_script.turn_script(subject.model, [*own, *made], subject.mcu))
+    return len(own), len(made)
+
+
 def _check_stream(subject: _Subject, steps: list[stream_script.Step]) -> None:
-    if not steps:
-        return
     if subject.model.has_learner:
         steps = [*steps, *stream_script.observing(steps)]
     words, rows = stream_script.word_names(subject.model), stream_script.step_rows(steps)
-    source = stream_script.harness(subject.model, subject.prefix, steps)
-    program = Program(source, {"model.h": subject.header}, len(words), subject.flags)
-    actual = run(program, rows, subject.mcu, compiler=subject.compiler)
+    source = stream_script.harness(subject.model, subject.prefix, steps, subject.loaded is not None)
+    files = subject.loaded.files if subject.loaded else {"model.h": subject.header}
+    actual = subject.run(Program(source, files, len(words), subject.flags), rows)
     _compare(stream_script.expected_words(subject.model, steps), actual, words, {"push": rows})
 
 
@@ -258,9 +273,7 @@ def _check_learner(subject: _Subject, rows: np.ndarray) -> int:
         scripts.append(learner_verification.window_steps(model.learner, generated_windows(model)))
     for steps in scripts:
         program = steps.program(subject.header, subject.prefix, subject.flags)
-        learner_verification.compare(
-            steps, run(program, steps.inputs, subject.mcu, compiler=subject.compiler)
-        )
+        learner_verification.compare(steps, subject.run(program, steps.inputs))
     return sum(len(steps.actions) for steps in scripts)
 
 

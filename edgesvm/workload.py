@@ -1,25 +1,23 @@
 """The least firmware that uses a model, and the calls that put it to work. Budgets refer to this."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from edgesvm import stream_script
 from edgesvm.codegen.header import harness_source
 from edgesvm.codegen.learner_steps import Action, Steps
 from edgesvm.dsp.turns.examples import frame_length
 from edgesvm.dsp.turns.features import Excerpt
-from edgesvm.dsp.turns.lines import UNIT
 from edgesvm.dsp.turns.signal import TurnSignal
 from edgesvm.field_update import Loaded
 from edgesvm.model import Model
-from edgesvm.stream import Stream
+from edgesvm.stream_script import Step, machine_of, steady_script, step_rows
 from edgesvm.targets.program import Program
 from edgesvm.targets.toolchain import support_text
 
-_START, _VERDICT = -1, 0  # as in stream_firmware.c
-_MACHINE_WORDS = 5
 _MOST_VERDICTS = 200
 
 
@@ -50,11 +48,10 @@ def workload(model: Model, inputs: Any, core: str, block: int) -> Workload:
     signal, windows = model.signal, inputs.astype(np.int16)
     if core == "avr":
         return _one_by_one(model, windows, signal.hop, signal.known_rate)
-    script = _Script(min(block, signal.hop))
-    script.start([0])
-    script.feed(Stream(model.factory), windows.reshape(-1, len(signal.channels)), None, _MOST_VERDICTS)
+    samples, block = windows.reshape(-1, len(signal.channels)), min(block, signal.hop)
+    steps, labels = steady_script(model.factory, (0,), samples, 0, block, _MOST_VERDICTS)
     # With overlap, the first verdict takes more samples than any other. Those pushes do not count.
-    return script.workload(model, signal.known_rate, skipped=signal.window - signal.hop)
+    return _of_script(model, steps, labels, block, signal.known_rate, skipped=signal.window - signal.hop)
 
 
 def with_blob(work: Workload, model: Model, loaded: Loaded) -> Workload:
@@ -88,57 +85,35 @@ def _one_by_one(model: Model, rows: np.ndarray, hop: int, rate: float | None) ->
 
 def _of_turns(model: Model, signal: TurnSignal, excerpts: Sequence[Excerpt], block: int) -> Workload:
     """Each frame on its own machine, at its mean speed. The rate is the mean over their time."""
-    script, seconds = _Script(block), 0.0
+    steps: list[Step] = []
+    labels: list[int] = []
+    seconds = 0.0
     for frame, rate, lines in excerpts:
-        thousandths = list(vars(lines).values()) if lines else []
-        script.start([rate, *thousandths])
-        stream = Stream(model.factory, rate, *(line / UNIT for line in thousandths))
-        shape = frame_length(signal, rate, frame.rpm) + block, len(signal.channels)
-        seconds += script.feed(stream, np.resize(frame.samples, shape), frame.rpm, 1) / rate
-    return script.workload(model, script.counts.clip(0).sum() / seconds)
-
-
-@dataclass
-class _Script:
-    """Calls of stream_firmware.c. Each verdict is collected as soon as it waits."""
-
-    block: int
-    calls: list[tuple[int, int, bytes]] = field(default_factory=list)
-    labels: list[int] = field(default_factory=list)
-
-    @property
-    def counts(self) -> np.ndarray:
-        return np.array([count for count, _, _ in self.calls])
-
-    def start(self, machine: list[int]) -> None:
-        self.calls.append((_START, 0, np.array(machine, "<u4").tobytes().ljust(4 * _MACHINE_WORDS, b"\0")))
-
-    def feed(self, stream: Stream, samples: np.ndarray, rpm: int | None, most_verdicts: int) -> int:
-        """Returns the time steps that were pushed. Any after the last verdict are not."""
-        pending, pushed, enough = [], 0, len(self.labels) + most_verdicts
-        for start in range(0, len(samples), self.block):
-            stream.push(block := samples[start : start + self.block], rpm)
-            pending.append((len(block), rpm or 0, block.astype("<i2").tobytes()))
-            if stream.ready:
-                self.calls += [*pending, (_VERDICT, 0, b"")]
-                self.labels.append(stream.verdict().label[0])
-                pending, pushed = [], start + len(block)
-                if len(self.labels) == enough:
-                    break
-        return pushed
-
-    def workload(self, model: Model, rate: float | None, skipped: int = 0) -> Workload:
-        width, counts = max(len(given) for _, _, given in self.calls), self.counts
-        rows = [np.array(call[:2], "<i4").tobytes() + call[2].ljust(width, b"\0") for call in self.calls]
-        pushes = (counts > 0) & (np.cumsum(counts.clip(0)) > skipped)
-        flags = ("-DHAS_LEARNED",) * bool(model.has_learner and model.learner.unit().spheres())
-        return Workload(
-            Program(support_text("stream_firmware.c"), {"model.h": model.header("model")}, 2, flags),
-            np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1),
-            counts == _VERDICT,
-            pushes,
-            np.array(self.labels)[:, None],
-            time_steps=int(counts[pushes].sum()),
-            rate=rate,
-            block=self.block,
+        samples = np.resize(
+            frame.samples, (frame_length(signal, rate, frame.rpm) + block, len(signal.channels))
         )
+        own, label = steady_script(model.factory, machine_of(rate, lines), samples, frame.rpm, block, 1)
+        steps, labels, seconds = steps + own, labels + label, seconds + _time_steps(own).sum() / rate
+    return _of_script(model, steps, labels, block, _time_steps(steps).sum() / seconds)
+
+
+def _time_steps(steps: Sequence[Step]) -> np.ndarray:
+    return np.array([len(step.samples) for step in steps])
+
+
+def _of_script(
+    model: Model, steps: Sequence[Step], labels: list[int], block: int, rate: float | None, skipped: int = 0
+) -> Workload:
+    counts = _time_steps(steps)
+    pushes = (counts > 0) & (np.cumsum(counts) > skipped)
+    flags = ("-DHAS_LEARNED",) * bool(model.has_learner and model.learner.unit().spheres())
+    return Workload(
+        Program(support_text("stream_firmware.c"), {"model.h": model.header("model")}, 2, flags),
+        step_rows(steps),
+        np.array([step.action == stream_script.Action.VERDICT for step in steps]),
+        pushes,
+        np.array(labels)[:, None],
+        time_steps=int(counts[pushes].sum()),
+        rate=rate,
+        block=block,
+    )

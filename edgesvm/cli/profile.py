@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 import edgesvm
-from edgesvm.cli import common, reading
+from edgesvm.cli import blobs, common, reading
 from edgesvm.errors import BudgetError
 from edgesvm.targets.cores import DEFAULT_BLOCK
 
@@ -28,9 +28,11 @@ def profile(model_path: Path, data: tuple[Path, ...], as_json: bool, learning: b
 
     Cross-compiles at -O2 and runs in an emulator, on up to 200 rows of DATA or on generated inputs.
     Fails if the model breaks a budget that it was trained with.
+    MODEL may be a blob, if its model file is beside it.
     """
     from edgesvm.report.profile_text import broken_budgets_text, profile_text
 
+    model_path, data, given["blob"] = blobs.sorted_out(model_path, data, given["blob"])
     found = edgesvm.profile(common.loaded(model_path, learning), data or None, **given)
     if as_json:
         common.echo_json(found.describe())

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 import edgesvm
-from edgesvm.cli import common, reading
+from edgesvm.cli import blobs, common, reading
 
 
 @click.command()
@@ -27,9 +27,11 @@ def verify(
     """Check that the C gives the same bits as Python.
 
     Compiles the header and compares every stage, on DATA and on generated inputs.
+    MODEL may be a blob, if its model file is beside it.
     """
     from edgesvm.report.judgement import row_noun
 
+    model_path, data, blob = blobs.sorted_out(model_path, data, blob)
     model = common.loaded(model_path, learning)
     checked = edgesvm.verify(model, data or None, header=header, blob=blob, mcu=mcu, **given)
     yours = f"{checked.given:,} {row_noun(model)}s of yours and " if data else ""
@@ -37,6 +39,11 @@ def verify(
         f"OK: C on {mcu or 'this machine'} and Python are identical, bit for bit, "
         f"on {yours}{checked.generated:,} generated inputs."
     )
+    if size := checked.unchecked_stream_bytes:
+        why = f"its {size:,} bytes leave too little RAM on {mcu}"
+        common.tell(
+            [f"The stream was not checked: {why}. Classify one window at a time there, with diagnose."]
+        )
     if checked.learner_steps:
         click.echo(
             f"So is the state, byte for byte, after each of {checked.learner_steps:,} steps of the learner."

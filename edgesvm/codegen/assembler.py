@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from importlib import resources
+from itertools import groupby, zip_longest
 
 from edgesvm.codegen.c_data import data_items
 from edgesvm.codegen.c_items import NAME, Item, Source, runtime_source
@@ -70,7 +71,7 @@ class _Assembly:
         items = [item for section in self._sections for item in section.items]
         roots = [item for item in items if _is_root(item) and not self.placed.intersection(item.names)]
         reached = self._reach(name for item in roots for name in (*item.names, *item.uses))
-        parts = [("/* ---- Interface ---- */", list(self._interface(roots)))]
+        parts = _interface_parts(self._interface(roots))
         for section in self._sections:
             kept = [item for item in section.items if item in roots or reached.intersection(item.names)]
             if section is self._sections[0]:  # or the whole model would be placed among the platform's items
@@ -108,7 +109,7 @@ class _Assembly:
                 prototype = Item(item.names, item.prototype, item.comment, spaced=item.spaced)
                 for name in prototype.uses:
                     yield from self._place(name)
-                yield {_EVERYWHERE: prototype}
+                yield {_EVERYWHERE: replace(prototype, public=True)}
             elif item.public:
                 yield from self._place_item(item)
 
@@ -127,6 +128,22 @@ class _Assembly:
             yield from self._place(needed)
         # The interface has the comment of a public function.
         yield {path: replace(i, comment="") if i.public and i.prototype else i for path, i in forms.items()}
+
+
+def _interface_parts(placed: Iterable[Forms]) -> list[tuple[str, list[Forms]]]:
+    """C must define a struct's members before it, so a comment sets private types apart from public ones."""
+    parts: list[tuple[str, list[Forms]]] = [("/* ---- Interface ---- */", [])]
+    runs = [list(run) for _, run in groupby(placed, lambda forms: _any_form(forms).public)]
+    for run, following in zip_longest(runs, runs[1:]):
+        if any("typedef" in item.code and not item.public for item in map(_any_form, run)):
+            whole = _any_form(following[0]).names[0]
+            parts.append((f"/* Private, and free to change, from here up to {whole}. */", []))
+        parts[-1][1].extend(run)
+    return parts
+
+
+def _any_form(forms: Forms) -> Item:
+    return next(iter(forms.values()))
 
 
 def _without(source: Source, names: set[str]) -> Source:

@@ -3,7 +3,7 @@
 import json
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -13,8 +13,11 @@ import numpy as np
 from edgesvm.codegen.classifier import largest_exponents
 from edgesvm.codegen.features import channel_rows, relation_rows
 from edgesvm.codegen.lowering import Exportable, class_texts
+from edgesvm.codegen.turns import TurnPlan
+from edgesvm.dsp.features import fault_mask
 from edgesvm.dsp.plan import Plan
 from edgesvm.dsp.signal import Signal
+from edgesvm.dsp.turns.signal import TurnSignal
 from edgesvm.errors import DataError
 from edgesvm.fixed.primitives import curve_cutoff
 from edgesvm.fixed.ranges import prove_no_overflow
@@ -52,7 +55,7 @@ MEANINGS = {
     Status.BLOB_TRUNCATED: "it is shorter than it says",
     Status.BLOB_DAMAGED: "its checksum is wrong",
     Status.BLOB_MISALIGNED: "its address is not a multiple of four",
-    Status.BLOB_WRONG_INPUTS: "it is for other columns, or for other channels, scales, rate or window",
+    Status.BLOB_WRONG_INPUTS: "it is for other columns, or for other channels, scales, rate, window or frame",
     Status.BLOB_TOO_LARGE: "it needs more than the header's capacity",
     Status.BLOB_MALFORMED: "a count, index or shift in it is impossible, or its sums could overflow",
 }
@@ -84,13 +87,32 @@ def sealed(content: bytes) -> bytes:
     return content + struct.pack("<I", zlib.crc32(content))
 
 
+def status_of(blob: bytes) -> Status:
+    """What any header finds before it looks at the model: LOADED if the bytes are whole."""
+    prologue = Prologue.of(blob)
+    content = blob[: prologue.length]
+    for fails, status in (
+        (prologue.magic != MAGIC, Status.NOT_A_BLOB),
+        (len(blob) < _PROLOGUE.size, Status.BLOB_TRUNCATED),
+        (prologue.version != VERSION, Status.BLOB_WRONG_VERSION),
+        (prologue.length > len(blob), Status.BLOB_TRUNCATED),
+        (content != sealed(content[:-4]), Status.BLOB_DAMAGED),
+    ):
+        if fails:
+            return status
+    return Status.LOADED
+
+
 def inputs_checksum(model: Exportable) -> int:
-    """Of all that the firmware's own code settles: a table's columns, or the sensor and the window."""
+    """Of all that the firmware's own code settles: a table's columns, or the sensor and the framing."""
     inputs: Any = model.schema.names
-    if isinstance(signal := model.signal, Signal):
+    if (signal := model.signal) is not None:
         sensor = signal.sensor
         numbers = [sensor.rate, *sensor.counts_per_unit, *sensor.offsets]
-        geometry = [signal.window, signal.framing.envelope_shift(signal.rate)]
+        if isinstance(signal, TurnSignal):
+            geometry = [signal.framing.count, signal.framing.bins_per_turn, signal.any_scale]
+        else:
+            geometry = [signal.window, signal.framing.envelope_shift(signal.rate)]
         inputs = [sensor.channels, [float(number) + 0 for number in numbers], geometry]
     return zlib.crc32(json.dumps(inputs).encode())
 
@@ -102,9 +124,10 @@ def names_width(model: Exportable) -> int:
 def _check_loadable(model: Exportable) -> None:
     machine, stage = model.machine, model.machine.scorer
     if model.has_learner:
-        raise DataError("A blob holds no learner, nor what a unit has learned. Export an ordinary header.")
-    if model.signal is not None and not isinstance(model.signal, Signal):
-        raise DataError("A model of turns cannot be loaded as a blob. Export an ordinary header.")
+        raise DataError(
+            "A blob holds no learner, nor what a unit has learned. "
+            "Export the factory's model without --learning, or an ordinary header."
+        )
     spheres = machine.gate and machine.gate.spheres
     records = max(machine.inputs.n_features, machine.n_vectors, len(spheres.centres) if spheres else 0)
     if records > _MOST_RECORDS:
@@ -119,7 +142,7 @@ def _check_loadable(model: Exportable) -> None:
         if unsuited:
             raise DataError(
                 f"This {model.record.method} model cannot be loaded as a blob: {why}. "
-                "Train it with --method compact or --method linear, or export it as an ordinary header."
+                "Train it with --method compact or --method refine, or export it as an ordinary header."
             )
 
 
@@ -151,9 +174,13 @@ def _parts(model: Exportable) -> Iterator[bytes]:
     if (screen := machine.screen) is not None:
         yield _words(screen.usual, screen.idle, screen.sum_shift)
     yield from _gate(machine.gate)
-    if isinstance(model.signal, Signal):
+    if (signal := model.signal) is not None:
+        columns = machine.inputs.columns.tolist()
         yield _table("<u4", model.tolerated_faults)
-        yield from _features(model.signal, Plan(model.signal, machine.inputs.columns.tolist()))
+        if isinstance(signal, TurnSignal):
+            yield from _turns(TurnPlan.of(signal, columns))
+        else:
+            yield from _features(signal, Plan(signal, columns))
 
 
 def _inputs(stage: InputStage) -> Iterator[bytes]:
@@ -222,5 +249,18 @@ def _gate(gate: Gate | None) -> Iterator[bytes]:
 
 def _features(signal: Signal, plan: Plan) -> Iterator[bytes]:
     channels = [[row[field] for field in _CHANNEL_FIELDS] for row in channel_rows(signal, plan)]
-    for rows in (channels, plan.bands, relation_rows(plan)):
-        yield from (_words(len(rows)), _table("<i2", rows))
+    yield from (_counted(channels), _counted(plan.bands), _counted(relation_rows(plan)))
+
+
+def _counted(rows: Sequence[Any], kind: str = "<i2") -> bytes:
+    return _words(len(rows)) + _table(kind, rows)
+
+
+def _turns(plan: TurnPlan) -> Iterator[bytes]:
+    signal, turns = plan.signal, plan.signal.framing
+    terms, averages, measures, trends = (_counted([row for _, row in table]) for table in plan.tables)
+    yield _words(turns.slowest, turns.usual, turns.fastest, signal.accepted_rates[0], *plan.lines.values())
+    yield _words(fault_mask(signal, plan.columns), signal.reads_lines)
+    yield from (terms, averages, _counted(plan.envelopes, "u1"), measures, trends)
+    if plan.segments and plan.segment_plan:
+        yield from _features(plan.segments, plan.segment_plan)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,19 @@ from edgesvm.dsp.plan import Plan
 from edgesvm.dsp.signal import Feature, Signal
 from edgesvm.dsp.turns.envelope import least_floor
 from edgesvm.dsp.turns.orders import COSINE, log_gain
-from edgesvm.dsp.turns.signal import ENVELOPE_KINDS, SEGMENT_KINDS, TurnSignal, segment_of
+from edgesvm.dsp.turns.signal import ENVELOPE_KINDS, SEGMENT_KINDS, TurnSignal
 
 _SOURCES = ("turns_frame.h", "turns_envelope.h", "turns_lines.h", "turns_orders.h", "turns_segments.h")
 _STATE_BYTES = 112  # the angle, the speed, the hand-over and the like, with padding, on the widest core
+# The type, the fields and the comment of each of a plan's tables.
+_RECORDS = (
+    ("order_term", ("channel", "step", "n_terms"), "An order of a channel, as a step through the cosine."),
+    ("average", ("column",), "The index in x of each of a frame's sums."),
+    ("measure", ("envelope", "kind", "first", "end", "column"), "A peak's bins are first up to end."),
+    ("trend", ("column", "slope"), "Each feature's rise for a doubling of the speed, in Q10."),
+)
+
+Table = Sequence[tuple[Feature, tuple[int, ...]]]  # records, each with the feature that it serves
 
 
 @dataclass(frozen=True)
@@ -47,28 +57,57 @@ class TurnPlan:
     def n_order_terms(self) -> int:
         return sum(len(feature.channels) for feature in self.orders.values())
 
-    @property
+    @cached_property
     def segments(self) -> Signal | None:
-        features = tuple(self.averaged.values())
-        return Signal(self.signal.sensor, segment_of(self.signal.framing), features) if features else None
+        """With only the features that are read."""
+        return replace(self.signal, features=tuple(self.averaged.values()), slopes=()).segments
+
+    @property
+    def segment_plan(self) -> Plan | None:
+        return Plan(self.segments, range(len(self.averaged))) if self.segments else None
+
+    @property
+    def tables(self) -> tuple[Table, Table, Table, Table]:
+        """The terms of the orders, the averages, the envelopes' measures and the trends."""
+        signal, envelopes = self.signal, self.envelopes
+        terms = [
+            (f, (channel, f.bins[0] * 32 // signal.framing.bins_per_turn, len(f.channels)))
+            for f in self.orders.values()
+            for channel in f.channels
+        ]
+        averages = [(f, (at,)) for at, f in (self.orders | self.averaged).items()]
+        measures = [
+            (f, (envelopes.index(f.channels[0]), ENVELOPE_KINDS.index(f.kind), *f.bins, at))
+            for at, f in self.measures.items()
+        ]
+        trends = [(signal.features[at], (at, signal.slopes[at])) for at in self.columns if signal.slopes]
+        return terms, averages, measures, trends
+
+    @property
+    def columns(self) -> list[int]:
+        return sorted(self.orders | self.measures | self.averaged)
+
+    @property
+    def lines(self) -> dict[str, int]:
+        """Of the training, or zeros."""
+        lines = self.signal.lines
+        return vars(lines) if lines else dict.fromkeys(("bpfo", "bpfi", "bsf", "ftf"), 0)
+
+    @property
+    def envelope_bytes(self) -> int:
+        """What each envelope adds to a stream: its levels in both frames, and its energy so far."""
+        return 4 * self.signal.framing.fft_size + 24
 
     @property
     def stream_bytes(self) -> int:
         """At least sizeof(name_stream_t)."""
         channels, sums = len(self.signal.channels), max(len(self.orders) + len(self.averaged), 1)
-        frame = 12 + 8 * channels + 4 * sums + 2 * len(self.envelopes) * self.signal.framing.fft_size
         total = (
-            _STATE_BYTES
-            + 2 * frame
-            + 8 * channels
-            + 24 * len(self.envelopes)
-            + 8 * max(self.n_order_terms, 1)
+            _STATE_BYTES + 2 * (12 + 8 * channels + 4 * sums) + 8 * channels + 8 * max(self.n_order_terms, 1)
         )
-        if segments := self.segments:
-            total += 4 + 2 * (
-                segments.window * channels + Plan(segments, range(len(self.averaged))).workspace_values
-            )
-        return total
+        if self.segments and self.segment_plan:
+            total += 4 + 2 * (self.segments.window * channels + self.segment_plan.workspace_values)
+        return total + len(self.envelopes) * self.envelope_bytes
 
 
 def turns_stage(signal: TurnSignal, columns: Sequence[int], tolerated_faults: np.ndarray) -> Stage:
@@ -92,7 +131,7 @@ def turns_stage(signal: TurnSignal, columns: Sequence[int], tolerated_faults: np
         Constant("N_LEVELS", max(len(plan.envelopes) * turns.fft_size, 2)),
         *_orders(plan),
         *_envelopes(plan),
-        *_descriptor(plan, columns),
+        *_descriptor(plan),
     ]
     return Stage(
         (
@@ -112,8 +151,7 @@ def turns_stage(signal: TurnSignal, columns: Sequence[int], tolerated_faults: np
 
 def _cost(plan: TurnPlan) -> StageCost:
     features = (plan.orders | plan.measures | plan.averaged).values()
-    segments = Plan(plan.segments, range(len(plan.averaged))) if plan.segments else None
-    return turns_cost(plan.signal, features, len(plan.envelopes), segments, plan.stream_bytes)
+    return turns_cost(plan.signal, features, len(plan.envelopes), plan.segment_plan, plan.stream_bytes)
 
 
 def _facts(signal: TurnSignal) -> Iterator[tuple[str, str]]:
@@ -154,70 +192,38 @@ def _orders(plan: TurnPlan) -> Iterator[Datum]:
 
 def _envelopes(plan: TurnPlan) -> Iterator[Datum]:
     turns = plan.signal.framing
-    if not plan.signal.reads_lines:
-        yield from (Choice("lines_start", "lines_unused"), Choice("measure_bearing", "no_bearing"))
+    yield Constant("ORDER_VALUES", f"{turns.fft_size}U", "that the FFT of an envelope takes")
+    yield from (Constant(kind.upper(), f"{at}U") for at, kind in enumerate(ENVELOPE_KINDS))
     if not plan.envelopes:
         yield from (Choice("envelopes_t", "uint8_t"), Choice("envelopes_start", "unused_step"))
         yield from (Choice("envelopes_push", "unused_push"), Choice("envelopes_measure", "no_envelopes"))
         return
     yield Constant("N_ENVELOPES", f"{len(plan.envelopes)}U")
-    yield Constant("ORDER_VALUES", f"{turns.fft_size}U", "that the FFT of an envelope takes")
     yield Constant("ORDER_BITS", turns.fft_size.bit_length() - 1)
     yield Constant(
         "LEAST_FLOOR", least_floor(turns), "a modulation of 0.3%; rounding can make shallower ones"
     )
-    yield from (Constant(kind.upper(), f"{at}U") for at, kind in enumerate(ENVELOPE_KINDS))
-    yield Array("envelope_channels", np.array(plan.envelopes))
+    yield Array("envelope_channels", np.array(plan.envelopes), type="uint8_t")
 
 
-def _descriptor(plan: TurnPlan, columns: Sequence[int]) -> Iterator[Datum]:
+def _descriptor(plan: TurnPlan) -> Iterator[Datum]:
     signal, turns = plan.signal, plan.signal.framing
-    terms = [
-        (f, channel, f.bins[0] * 32 // turns.bins_per_turn, len(f.channels))
-        for f in plan.orders.values()
-        for channel in f.channels
-    ]
-    measures = [
-        (f, plan.envelopes.index(f.channels[0]), ENVELOPE_KINDS.index(f.kind), *f.bins, at)
-        for at, f in plan.measures.items()
-    ]
-    averages = [(f, at) for at, f in (plan.orders | plan.averaged).items()]
-    trends = [(signal.features[at], at, signal.slopes[at]) for at in columns if signal.slopes]
-    tables: tuple[tuple[str, tuple[str, ...], list[Any], str], ...] = (
-        (
-            "order_term",
-            ("channel", "step", "n_terms"),
-            terms,
-            "An order of a channel, as a step through the cosine.",
-        ),
-        ("average", ("column",), averages, "The index in x of each of a frame's sums."),
-        (
-            "measure",
-            ("envelope", "kind", "first", "end", "column"),
-            measures,
-            "A peak's bins are first up to end.",
-        ),
-        ("trend", ("column", "slope"), trends, "Each feature's rise for a doubling of the speed, in Q10."),
-    )
     lowest, highest = signal.accepted_rates
-    lines = vars(signal.lines) if signal.lines else dict.fromkeys(("bpfo", "bpfi", "bsf", "ftf"), 0)
     fields: dict[str, Any] = {
-        "trained": {"rate_hz": round(signal.known_rate or 0), **lines},
+        "trained": {"rate_hz": round(signal.known_rate or 0), **plan.lines},
         "lowest_rate": lowest,
         "highest_rate": highest,
         **{name: getattr(turns, name) for name in ("slowest", "usual", "fastest")},
         "log_usual": int(log2(np.array(turns.usual))),
+        "envelope_channels": "name_envelope_channels" if plan.envelopes else "NULL",
+        "n_envelopes": len(plan.envelopes),
         "n_orders": len(plan.orders),
-        "watched_faults": f"UINT32_C({fault_mask(signal, columns):#x})",
+        "watched_faults": f"UINT32_C({fault_mask(signal, plan.columns):#x})",
+        "reads_lines": signal.reads_lines,
     }
-    for record, names, rows, comment in tables:
-        values = np.array([row[1:] for row in rows] or [(0,) * len(names)], int).T  # C has no empty array
-        yield Records(
-            f"{record}s",
-            record,
-            dict(zip(names, values, strict=True)),
-            comment,
-            notes=[row[0].name for row in rows] or ["none"],
-        )
+    for (record, names, comment), rows in zip(_RECORDS, plan.tables, strict=True):
+        values = np.array([row for _, row in rows] or [(0,) * len(names)], int).T  # C has no empty array
+        notes = [feature.name for feature, _ in rows] or ["none"]
+        yield Records(f"{record}s", record, dict(zip(names, values, strict=True)), comment, notes=notes)
         fields |= {f"{record}s": f"name_{record}s", f"n_{record}s": len(rows)}
     yield Descriptor("turns", "turns", fields)

@@ -211,6 +211,8 @@ NAME_INLINE int name_open_blob(const void *blob, size_t size)
 /* A model of a table has no front end. */
 NAME_INLINE void name_no_front_end(name_reader_t *reader, name_model_t *model) { (void)reader; (void)model; }
 
+NAME_INLINE void name_replace_model(name_model_t *model, const name_model_t *candidate) { *model = *candidate; }
+
 NAME_NOINLINE int name_take_model(name_model_t *model, const name_prologue_t *prologue)
 {
     name_reader_t reader = {&prologue[1], NAME_READ(prologue->length) - (uint32_t)sizeof(name_prologue_t) - 4U, NAME_LOADED};
@@ -223,14 +225,15 @@ NAME_NOINLINE int name_take_model(name_model_t *model, const name_prologue_t *pr
         name_prove_classifier(&reader, &candidate);
     }
     if (reader.status == NAME_LOADED) {
-        *model = candidate;
+        name_replace_model(model, &candidate);
     }
     return reader.status;
 }
 
 /** Checks the blob in the first `size` bytes, and makes it the model. Returns NAME_LOADED, or else why not, with
  * the model as it was. Nothing is copied, so the blob must stay in its place, unchanged, while the model is in use.
- * It must not interrupt a call that uses the same model, nor be interrupted by one. */
+ * It must not interrupt a call that uses the same model. Of those calls, only a stream's may interrupt it:
+ * its push and its change of speed. */
 static inline int name_load(name_model_t *model, const void *blob, size_t size)
 {
     const int status = name_open_blob(blob, size);

@@ -77,15 +77,16 @@ NAME_INLINE uint32_t name_level_place(uint32_t t)
     return ((t << 1) | (t >> (NAME_ORDER_BITS - 1))) & (NAME_ORDER_VALUES - 1U);
 }
 
-NAME_INLINE void name_envelopes_start(name_envelopes_t *envelopes, const name_frame_t *frame, const int16_t *samples,
-                                      uint32_t pairs)
+NAME_INLINE void name_envelopes_start(name_stream_t *stream, const int16_t *samples, uint32_t pairs)
 {
-    name_unused_step(envelopes, frame, samples, pairs);
+    const name_turns_t *const turns = &name_model_of(stream)->turns;
+    (void)pairs;
     NAME_ROLLED
-    for (uint32_t envelope = 0U; envelope < NAME_N_ENVELOPES; ++envelope) {
-        envelopes->of[envelope].energy = 0;
-        envelopes->of[envelope].halves = name_halved_pair(&samples[NAME_READ(name_envelope_channels[envelope])]);
-        envelopes->of[envelope].slopes = name_pair(0, 0);
+    for (uint32_t envelope = 0U; envelope < turns->n_envelopes; ++envelope) {
+        name_teager_t *const teager = &stream->envelopes.of[envelope];
+        teager->energy = 0;
+        teager->halves = name_halved_pair(&samples[NAME_READ(turns->envelope_channels[envelope])]);
+        teager->slopes = name_pair(0, 0);
     }
 }
 
@@ -131,11 +132,12 @@ NAME_INLINE void name_teager_part(name_teager_t *state, const name_angle_t *angl
 
 NAME_INLINE void name_envelopes_push(name_stream_t *stream, const int16_t *samples, uint32_t pairs, uint32_t whole_bins)
 {
+    const name_turns_t *const turns = &name_model_of(stream)->turns;
     const uint32_t place = name_level_place(stream->angle.bin + NAME_LEADING_ZEROS);
     NAME_ROLLED
-    for (uint32_t envelope = 0U; envelope < NAME_N_ENVELOPES; ++envelope) {
+    for (uint32_t envelope = 0U; envelope < turns->n_envelopes; ++envelope) {
         name_teager_t *const teager = &stream->envelopes.of[envelope];
-        const int16_t *const first = &samples[NAME_READ(name_envelope_channels[envelope])];
+        const int16_t *const first = &samples[NAME_READ(turns->envelope_channels[envelope])];
         int16_t *const level = &stream->filling->levels[(envelope * NAME_ORDER_VALUES) + place];
         if (whole_bins != 0U) {
             name_teager_bins(teager, &stream->angle, first, level, &level[2U * whole_bins]);

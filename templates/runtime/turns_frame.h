@@ -46,7 +46,6 @@ NAME_INLINE bool name_speed_start(name_speed_t *speed, uint32_t rate_hz, uint32_
     speed->slowest = (slowest > longest_bin) ? slowest : longest_bin;
     speed->fastest = (fastest < one_pair_a_bin) ? fastest : one_pair_a_bin;
     speed->paced_rpm = 0U;
-    speed->rpm = NAME_SPEED_UNKNOWN;
     return speed->slowest <= speed->fastest;
 }
 

@@ -30,13 +30,6 @@ NAME_INLINE bool name_lines_start(name_lines_t *lines, const name_machine_t *mac
     return possible;
 }
 
-NAME_INLINE bool name_lines_unused(const name_lines_t *lines, const name_machine_t *machine)
-{
-    (void)lines;
-    (void)machine;
-    return true;
-}
-
 /* A line beyond either end of the spectrum folds back into it. */
 NAME_INLINE int32_t name_prominence_at(const int16_t *spectrum, uint32_t place)
 {
@@ -136,25 +129,20 @@ NAME_INLINE void name_measure_bearing(const int16_t *spectrum, const name_lines_
     measures[NAME_UNEXPLAINED_IMPACTS] = name_max(measures[NAME_IMPULSIVENESS] - (3 * clearness), 0);
 }
 
-NAME_INLINE void name_no_bearing(const int16_t *spectrum, const name_lines_t *lines, const int32_t *measures)
-{
-    (void)spectrum;
-    (void)lines;
-    (void)measures;
-}
-
 /* Writes the features of each envelope into x. */
 NAME_INLINE void name_envelopes_measure(const name_model_t *model, name_frame_t *frame, const name_lines_t *lines, int32_t *x)
 {
     const name_turns_t *const turns = &model->turns;
     NAME_ROLLED
-    for (uint32_t envelope = 0U; envelope < NAME_N_ENVELOPES; ++envelope) {
+    for (uint32_t envelope = 0U; (envelope < NAME_N_ENVELOPES) && (envelope < turns->n_envelopes); ++envelope) {
         int16_t *const spectrum = &frame->levels[envelope * NAME_ORDER_VALUES];
-        const name_probes_t *const probes = &frame->probes[NAME_READ(name_envelope_channels[envelope])];
+        const name_probes_t *const probes = &frame->probes[NAME_READ(turns->envelope_channels[envelope])];
         int32_t measures[NAME_ENVELOPE_PEAK];
         name_order_spectrum(model, spectrum, (uint32_t)((int32_t)probes->high - probes->low), measures);
         measures[NAME_SHAFT_LINE] = name_discount_shaft(spectrum);
-        name_measure_bearing(spectrum, lines, measures);
+        if (turns->reads_lines) {
+            name_measure_bearing(spectrum, lines, measures);
+        }
         NAME_ROLLED
         for (const name_measure_t *wanted = turns->measures; wanted != &turns->measures[turns->n_measures]; ++wanted) {
             const uint32_t kind = NAME_READ(wanted->kind);
@@ -170,5 +158,6 @@ NAME_INLINE void name_no_envelopes(const name_model_t *model, const name_frame_t
 {
     (void)model;
     (void)frame;
-    name_no_bearing(NULL, lines, x);
+    (void)lines;
+    (void)x;
 }

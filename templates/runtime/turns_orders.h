@@ -9,9 +9,10 @@ typedef struct {
     int32_t parts[2 * NAME_N_ORDER_TERMS]; /* each term's cosine and sine part of this span: under 2^30 */
 } name_orders_t;
 
-NAME_INLINE void name_orders_start(name_orders_t *orders, const name_frame_t *frame, const int16_t *samples, uint32_t pairs)
+NAME_INLINE void name_orders_start(name_stream_t *stream, const int16_t *samples, uint32_t pairs)
 {
-    name_unused_step(orders, frame, samples, pairs);
+    name_orders_t *const orders = &stream->orders;
+    name_unused_step(stream, samples, pairs);
     orders->bin_pairs = 0U;
     for (unsigned channel = 0U; channel < NAME_N_CHANNELS; ++channel) {
         orders->bin_sums[channel] = 0;
@@ -87,7 +88,7 @@ NAME_INLINE void name_orders_close_bin(const name_turns_t *turns, name_orders_t 
 }
 
 /* Takes `whole_bins` bins or, if that is 0, `pairs` of the open one. */
-NAME_NOINLINE void name_orders_push(name_stream_t *stream, const int16_t *samples, uint32_t pairs, uint32_t whole_bins)
+NAME_NOINLINE void name_orders_take(name_stream_t *stream, const int16_t *samples, uint32_t pairs, uint32_t whole_bins)
 {
     name_angle_t angle = stream->angle;
     const uint32_t end = angle.bin + whole_bins;
@@ -97,8 +98,15 @@ NAME_NOINLINE void name_orders_push(name_stream_t *stream, const int16_t *sample
         name_orders_add(&stream->orders, at, taken);
         at = &at[taken * NAME_PAIR_VALUES];
         if (taken >= angle.pairs_left) {
-            name_orders_close_bin(&name_model.turns, &stream->orders, angle.bin, stream->filling->sums);
+            name_orders_close_bin(&name_model_of(stream)->turns, &stream->orders, angle.bin, stream->filling->sums);
         }
         ++angle.bin;
     } while (angle.bin < end);
+}
+
+NAME_INLINE void name_orders_push(name_stream_t *stream, const int16_t *samples, uint32_t pairs, uint32_t whole_bins)
+{
+    if (name_model_of(stream)->turns.n_orders != 0U) {
+        name_orders_take(stream, samples, pairs, whole_bins);
+    }
 }

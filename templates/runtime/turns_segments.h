@@ -8,36 +8,41 @@ typedef struct {
     uint32_t filled; /* values */
 } name_segment_t;
 
-NAME_INLINE void name_segment_start(name_segment_t *segment, const name_frame_t *frame, const int16_t *samples,
-                                    uint32_t pairs)
+NAME_INLINE void name_segment_start(name_stream_t *stream, const int16_t *samples, uint32_t pairs)
 {
-    name_unused_step(segment, frame, samples, pairs);
-    segment->filled = 0U;
+    name_unused_step(stream, samples, pairs);
+    stream->segment.filled = 0U;
 }
 
-NAME_NOINLINE void name_segment_measure(name_segment_t *segment, name_frame_t *frame)
+NAME_NOINLINE void name_segment_measure(const name_model_t *model, name_segment_t *segment, name_frame_t *frame)
 {
-    const name_turns_t *const turns = &name_model.turns;
+    const name_turns_t *const turns = &NAME_IN_USE(model)->turns;
     int32_t features[NAME_N_SUMS];
-    (void)name_measure_window(&name_model, segment->samples, segment->workspace, features);
+    name_blank_segment(turns, features);
+    (void)name_measure_window(NAME_IN_USE(model), segment->samples, segment->workspace, features);
     for (uint32_t i = turns->n_orders; i < turns->n_averages; ++i) {
         frame->sums[i] += features[i - turns->n_orders];
     }
     ++frame->n_segments;
 }
 
-NAME_INLINE void name_segment_push(name_segment_t *segment, name_frame_t *frame, const int16_t *samples, uint32_t pairs)
+NAME_INLINE void name_segment_push(name_stream_t *stream, const int16_t *samples, uint32_t pairs)
 {
-    uint32_t filled = segment->filled;
-    for (uint32_t i = 0U; i != (pairs * 2U * NAME_N_CHANNELS); i += 2U) {
-        name_pair_store(&segment->samples[filled], name_pair_gather(&samples[i], 1));
-        filled += 2U;
-        if (NAME_UNLIKELY(filled == (NAME_WINDOW * NAME_N_CHANNELS))) {
-            filled = 0U;
-            if (frame->n_segments < NAME_MOST_SEGMENTS) {
-                name_segment_measure(segment, frame);
+    const name_model_t *const model = name_model_of(stream);
+    if (model->turns.n_averages != model->turns.n_orders) {
+        name_segment_t *const segment = &stream->segment;
+        name_frame_t *const frame = stream->filling;
+        uint32_t filled = segment->filled;
+        for (uint32_t i = 0U; i != (pairs * 2U * NAME_N_CHANNELS); i += 2U) {
+            name_pair_store(&segment->samples[filled], name_pair_gather(&samples[i], 1));
+            filled += 2U;
+            if (NAME_UNLIKELY(filled == (NAME_WINDOW * NAME_N_CHANNELS))) {
+                filled = 0U;
+                if (frame->n_segments < NAME_MOST_SEGMENTS) {
+                    name_segment_measure(model, segment, frame);
+                }
             }
         }
+        segment->filled = filled;
     }
-    segment->filled = filled;
 }

@@ -28,9 +28,18 @@ typedef struct {
     const name_average_t *averages; /* the orders first, then the segments' features */
     const name_measure_t *measures; /* by envelope */
     const name_trend_t *trends;
-    uint32_t n_order_terms, n_orders, n_averages, n_measures, n_trends;
+    const uint8_t *envelope_channels;
+    uint32_t n_order_terms, n_orders, n_averages, n_measures, n_trends, n_envelopes;
     uint32_t watched_faults; /* the bits of the channels that are read */
+    bool reads_lines;
 } name_turns_t;
+
+/* A stream needs no tie to a model that is compiled in, and such a model computes every feature that it reads. */
+typedef uint8_t name_tie_t;
+NAME_INLINE const name_model_t *name_model_of(const name_stream_t *stream) { (void)stream; return &name_model; }
+NAME_INLINE bool name_takes_samples(const name_stream_t *stream) { return stream->started; }
+NAME_INLINE void name_blank_features(const name_model_t *model, const int32_t *x) { (void)model; (void)x; }
+NAME_INLINE void name_blank_segment(const name_turns_t *turns, const int32_t *x) { (void)turns; (void)x; }
 
 /** All the memory of a stream, apart from the stack: NAME_STREAM_BYTES at most. Its fields are private. */
 typedef struct {
@@ -41,6 +50,7 @@ typedef struct {
     name_hand_over_t slots;
     bool started, holds_sample;
     uint8_t collected_reason;
+    name_tie_t tie;
     uint32_t collected_rpm;
     name_lines_t lines;
     int16_t held[2 * NAME_N_CHANNELS]; /* a pair whose second sample is yet to come */
@@ -50,43 +60,55 @@ typedef struct {
 } name_stream_t;
 
 /* Stands in for each step of a part that the model does not use. */
-NAME_INLINE void name_unused_step(const void *part, const name_frame_t *frame, const int16_t *samples, uint32_t count)
+NAME_INLINE void name_unused_step(const name_stream_t *stream, const int16_t *samples, uint32_t pairs)
 {
-    (void)part;
-    (void)frame;
+    (void)stream;
     (void)samples;
-    (void)count;
+    (void)pairs;
 }
 
 NAME_INLINE void name_unused_push(const name_stream_t *stream, const int16_t *samples, uint32_t pairs, uint32_t whole_bins)
 {
     (void)whole_bins;
-    name_unused_step(stream, NULL, samples, pairs);
+    name_unused_step(stream, samples, pairs);
 }
 
-/** Starts a stream, or restarts it after a gap, while nothing pushes. A null `machine` is the one of the training.
- * It returns NAME_STARTED, NAME_WRONG_RATE or NAME_WRONG_LINES. The speed is unknown until it is set. */
-static inline int name_start(name_stream_t *stream, const name_machine_t *machine)
+/* Sets the usable speeds and the fault lines, and opens a frame. Returns what name_start does. */
+NAME_INLINE int name_suit_machine(name_stream_t *stream, const name_machine_t *machine)
 {
-    const name_turns_t *const turns = &name_model.turns;
+    const name_turns_t *const turns = &name_model_of(stream)->turns;
     const name_machine_t *const given = (machine != NULL) ? machine : &turns->trained;
     const uint32_t stated = (given->rate_hz != 0U) ? given->rate_hz : turns->trained.rate_hz;
     const uint32_t rate = (turns->trained.rate_hz != 0U) ? turns->trained.rate_hz : stated;
     const bool follows = name_speed_start(&stream->speed, rate, turns->slowest, turns->fastest);
     int status = NAME_WRONG_RATE;
     if (follows && (stated >= turns->lowest_rate) && (stated <= turns->highest_rate)) {
-        const bool has_lines = (given->bpfo | given->bpfi) != 0U;
-        status = name_lines_start(&stream->lines, has_lines ? given : &turns->trained) ? NAME_STARTED : NAME_WRONG_LINES;
+        const name_machine_t *const bearing = ((given->bpfo | given->bpfi) != 0U) ? given : &turns->trained;
+        status = NAME_STARTED;
+        if (turns->reads_lines && !name_lines_start(&stream->lines, bearing)) {
+            status = NAME_WRONG_LINES;
+        }
     }
-    name_hand_over_start(&stream->slots);
     stream->angle.bin = 0U;
     stream->angle.next_check = 0U;
     stream->angle.pairs_left = 0U;
     stream->holds_sample = false;
+    return status;
+}
+
+NAME_INLINE int name_start_on(name_stream_t *stream, const name_machine_t *machine)
+{
+    const int status = name_suit_machine(stream, machine);
+    name_hand_over_start(&stream->slots);
+    stream->speed.rpm = NAME_SPEED_UNKNOWN;
     stream->collected_rpm = 0U;
     stream->started = status == NAME_STARTED;
     return status;
 }
+
+/** Starts a stream, or restarts it after a gap, while nothing pushes. A null `machine` is the one of the training.
+ * It returns NAME_STARTED, NAME_WRONG_RATE or NAME_WRONG_LINES. The speed is unknown until it is set. */
+static inline int name_start(name_stream_t *stream, const name_machine_t *machine) { return name_start_on(stream, machine); }
 
 /** The shaft's speed from now on, in either direction. It may interrupt name_push, or be interrupted by it, where a
  * core writes 32 bits at once. It returns NAME_ACCEPTED, or the reason that frames at this speed will have. */
@@ -104,12 +126,12 @@ NAME_NOINLINE void name_check(name_stream_t *stream, const int16_t *samples)
         stream->filling = &stream->frames[name_slot_to_fill(&stream->slots)];
         stream->angle.fraction = 0U;
         name_clear_frame(stream->filling);
-        name_envelopes_start(&stream->envelopes, stream->filling, samples, 0U);
-        name_orders_start(&stream->orders, stream->filling, samples, 0U);
-        name_segment_start(&stream->segment, stream->filling, samples, 0U);
+        name_envelopes_start(stream, samples, 0U);
+        name_orders_start(stream, samples, 0U);
+        name_segment_start(stream, samples, 0U);
     }
     stream->angle.next_check += NAME_CHECK_STRIDE;
-    name_follow_speed(&stream->speed, name_model.turns.usual, &stream->angle, stream->filling);
+    name_follow_speed(&stream->speed, name_model_of(stream)->turns.usual, &stream->angle, stream->filling);
     for (unsigned channel = 0U; channel < NAME_N_CHANNELS; ++channel) {
         name_probe(&stream->filling->probes[channel], samples[channel]);
     }
@@ -136,7 +158,7 @@ NAME_INLINE uint32_t name_push_stretch(name_stream_t *stream, const int16_t *sam
         angle->pairs_left -= taken;
         angle->bin += (angle->pairs_left == 0U) ? 1U : 0U;
     }
-    name_segment_push(&stream->segment, stream->filling, samples, taken);
+    name_segment_push(stream, samples, taken);
     return taken;
 }
 
@@ -169,7 +191,7 @@ NAME_INLINE void name_hold(int16_t *to, const int16_t *step)
  * It may interrupt name_ready, name_verdict and name_missed on the same core. They must not interrupt it. */
 static inline void name_push(name_stream_t *stream, const int16_t *samples, size_t count)
 {
-    if (stream->started && (count != 0U)) {
+    if (name_takes_samples(stream) && (count != 0U)) {
         const size_t first = stream->holds_sample ? 1U : 0U;
         if (stream->holds_sample) {
             name_hold(&stream->held[NAME_N_CHANNELS], samples);
@@ -185,18 +207,20 @@ static inline void name_push(name_stream_t *stream, const int16_t *samples, size
  * usual one, in Q12 octaves. */
 NAME_NOINLINE uint32_t name_collect(name_stream_t *stream, int32_t *x)
 {
-    const name_turns_t *const turns = &name_model.turns;
+    const name_model_t *const model = name_model_of(stream);
+    const name_turns_t *const turns = &model->turns;
     name_frame_t *const frame = &stream->frames[name_take_slot(&stream->slots)];
     const uint32_t faults = name_frame_faults(frame) & turns->watched_faults;
     stream->collected_reason = frame->reason;
     stream->collected_rpm = frame->rpm_sum / NAME_N_CHECKS;
+    name_blank_features(model, x);
     NAME_ROLLED
     for (uint32_t i = 0U; i < turns->n_averages; ++i) {
         const bool is_order = i < turns->n_orders;
         const int32_t mean = frame->sums[i] / (is_order ? (int32_t)(NAME_TURNS / 4) : (int32_t)frame->n_segments);
         x[NAME_READ(turns->averages[i].column)] = is_order ? (mean - NAME_LOG_ORDER_GAIN) : mean;
     }
-    name_envelopes_measure(&name_model, frame, &stream->lines, x);
+    name_envelopes_measure(model, frame, &stream->lines, x);
     name_release_slot(&stream->slots);
     NAME_ROLLED
     for (uint32_t i = 0U; i < turns->n_trends; ++i) {
@@ -206,14 +230,19 @@ NAME_NOINLINE uint32_t name_collect(name_stream_t *stream, int32_t *x)
     return faults;
 }
 
+NAME_INLINE void name_heed_speed(const name_stream_t *stream, name_result_t *result)
+{
+    if (stream->collected_reason != NAME_ACCEPTED) {
+        result->reason = stream->collected_reason;
+        result->label = NAME_UNKNOWN;
+    }
+}
+
 /* The verdict on the frame that was last collected. */
 NAME_INLINE name_result_t name_classify_frame(const name_stream_t *stream, const int32_t *x, uint32_t faults)
 {
     name_result_t result = name_classify_features(x, faults);
-    if (stream->collected_reason != NAME_ACCEPTED) {
-        result.reason = stream->collected_reason;
-        result.label = NAME_UNKNOWN;
-    }
+    name_heed_speed(stream, &result);
     return result;
 }
 

@@ -177,6 +177,13 @@ def test_the_commands(tmp_path):
         command("export", second, "--target", "blob")
     assert "identical" in command("verify", second, "--blob", blob, "--header", header).output
     assert "stale" in command("verify", first, "--blob", blob, status=1).output
-    assert "--blob" in command("verify", blob, status=1).output
+    for words in ([blob], [second, blob]):
+        assert "identical" in command("verify", *words, "--header", header).output
+    assert "NOT_A_BLOB" in command("verify", second, "--blob", header, status=1).output
+    second.rename(tmp_path / "elsewhere")
+    assert f"edgesvm profile MODEL.esvm --blob {blob}" in command("profile", blob, status=1).output
+    (tmp_path / "elsewhere").rename(second)
+    blob.write_bytes(blob.read_bytes()[:20] + b"0" * 8 + blob.read_bytes()[28:])  # in the hash
+    assert "BLOB_DAMAGED" in command("verify", second, "--blob", blob, status=1).output
     blob.write_bytes(b"the user's own firmware")
     assert "not overwritten" in command("export", second, "--target", "blob", status=1).output

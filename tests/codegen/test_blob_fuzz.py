@@ -8,7 +8,7 @@ import pytest
 
 from edgesvm.codegen.blob import Status, sealed
 from edgesvm.dsp.signal import Sensor, Signal, Windows
-from tests.helpers.blobs import SHAPES, table_model, window_model
+from tests.helpers.blobs import SHAPES, table_model, turns_model, window_model
 
 _PROLOGUE_WORDS = 8
 # The blob is on the heap at its exact size, where one step too far is caught.
@@ -30,7 +30,16 @@ static void use(const m_model_t *model, int round)
     m_class_name(model, m_predict(model, x.floats).label, text);
     for (int i = 0; i < M_N_FEATURES; ++i) x.floats[i] = any() < 0 || round == 0 ? -3e38f : 3e38f;
     m_class_name(model, m_predict(model, x.floats).nearest, text);
-#ifdef M_WINDOW
+#if defined(M_TURNS)
+    static int16_t samples[1024 * M_N_CHANNELS];
+    static m_stream_t stream;
+    const m_machine_t machine = {4000, round ? 3585 : 0, round ? 5415 : 0, 0, 0};
+    if (round > 1 || m_start(model, &stream, &machine) != M_STARTED) return;
+    for (int i = 0; i < 1024 * M_N_CHANNELS; ++i) samples[i] = (int16_t)(any() >> (16 + 5 * round));
+    m_set_speed(&stream, 3000 + 700 * round);
+    for (int i = 0; i < 4 && !m_ready(&stream); ++i) m_push(&stream, samples, 333);
+    m_verdict(model, &stream);
+#elif defined(M_WINDOW)
     static int16_t samples[M_WINDOW * M_N_CHANNELS];
     static m_workspace_t workspace;
     for (int i = 0; i < M_WINDOW * M_N_CHANNELS; ++i) samples[i] = (int16_t)(any() >> (16 + 5 * round));
@@ -41,7 +50,7 @@ static void use(const m_model_t *model, int round)
 int main(void)
 {
     for (uint32_t size; fread(&size, 4, 1, stdin) == 1;) {
-        m_model_t model;
+        static m_model_t model;
         void *const blob = malloc(size);
         if (fread(blob, 1, size, stdin) != size) return 1;
         const int status = m_load(&model, blob, size);
@@ -87,9 +96,16 @@ def windows():
     return [window_model(signal, read=read) for read in (4, None)]
 
 
-@pytest.mark.parametrize(
-    "models", [lambda: [table_model(shape)[0] for shape in SHAPES], windows], ids=["rows", "windows"]
-)
+def rows():
+    return [table_model(shape)[0] for shape in SHAPES]
+
+
+def turns():
+    shape = {"count": 4, "rate": 4000, "channels": 2, "trends": True}
+    return [turns_model(read=14, **shape), turns_model(seed=1, read=8, lines=None, **shape)]
+
+
+@pytest.mark.parametrize("models", [rows, windows, turns])
 def test_no_altered_blob_escapes_the_checks(need, tmp_path, models):
     need("gcc")
     models, rng = models(), np.random.default_rng(0)

@@ -20,6 +20,7 @@ from tests.helpers.paths import ROOT
 from tests.helpers.turns import turn_model
 
 OLD_GCC = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgesvm-old-gcc"
+LOADABLE = ("window", "turns")
 
 
 @pytest.fixture(scope="module")
@@ -34,18 +35,18 @@ def models():
 
 @pytest.fixture(scope="module")
 def folder(models, tmp_path_factory):
-    """all.c includes the header of every model, and then a loadable one."""
+    """all.c includes the header of every model, and then the loadable ones."""
     folder = tmp_path_factory.mktemp("headers")
     for i, model in enumerate(models.values()):
         (folder / f"m{i}.h").write_text(model.header(f"m{i}", self_test=True))
-    loadable = window_model(models["window"].signal).header(f"m{len(models)}", loadable=True)
-    (folder / f"m{len(models)}.h").write_text(loadable)
-    (folder / "all.c").write_text("".join(f'#include "m{i}.h"\n' for i in range(len(models) + 1)))
+    for i, name in enumerate(LOADABLE, len(models)):
+        (folder / f"m{i}.h").write_text(window_model(models[name].signal).header(f"m{i}", loadable=True))
+    (folder / "all.c").write_text("".join(f'#include "m{i}.h"\n' for i in range(len(models) + len(LOADABLE))))
     return folder
 
 
 def portable(models):
-    return [f"-DM{i}_PORTABLE" for i in range(len(models) + 1)]
+    return [f"-DM{i}_PORTABLE" for i in range(len(models) + len(LOADABLE))]
 
 
 @pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m3", "cortex-m4"])

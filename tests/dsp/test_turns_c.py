@@ -10,7 +10,7 @@ from edgesvm.dsp.turns.features import Excerpt, measure
 from edgesvm.dsp.turns.framing import Framer
 from edgesvm.errors import DataError, MismatchError
 from edgesvm.targets.run import run
-from tests.dsp.test_stream import INTERRUPTED, noise, program
+from tests.dsp.test_stream import INTERRUPTED, model_of, noise, program
 from tests.helpers.machines import STRICT, ready
 from tests.helpers.turns import LINES, TURN_SHAPES, turn_model
 
@@ -76,3 +76,13 @@ def test_an_interrupt_at_any_moment_corrupts_no_frame(need, tmp_path):
     collected = [[tuple(row) for row in table.tolist()].index(row) for row in rows[:50]]
     assert collected == sorted(set(collected))
     assert len(rows) + missed == len(frames)
+
+
+def test_the_interface_says_which_types_are_private():
+    interface = turn_model().header().partition("/* ---- Platform")[0]
+    private = interface.partition("/* Private, and free to change, from here up to motor_stream_t. */")[2]
+    assert "} motor_frame_t;" in private and "} motor_machine_t;" not in private
+
+
+def test_verify_says_when_it_had_no_room_for_a_stream_of_windows(need):
+    assert edgesvm.verify(model_of(256), mcu=ready(need, "avr")).unchecked_stream_bytes > 1024

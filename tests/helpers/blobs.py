@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from edgesvm.dsp.turns.framing import Turns
 from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.precision import Precision
 from edgesvm.testing.models import COMPACT, DIRECT, STEPPED, random_model
+from tests.helpers.turns import turn_model
 
 SHAPES = {
     "direct": COMPACT | {"dimensions": 12, "vectors": 22, "classes": 5, "precision": DIRECT},
@@ -46,3 +48,10 @@ def window_model(signal, seed=0, read=None):
         signal=signal,
         tolerated_faults=np.arange(len(model.classes)),
     )
+
+
+def turns_model(seed=0, read=None, speeds=(100, 7000, 1800), **shape):
+    """`shape` is as for turn_model. `speeds` are the slowest, the fastest and the usual one."""
+    signal = turn_model(**shape).signal
+    framing = Turns(signal.framing.count, signal.framing.bins_per_turn, *speeds)
+    return window_model(replace(signal, framing=framing), seed, read)

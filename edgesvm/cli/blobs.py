@@ -1,0 +1,30 @@
+"""A blob among the arguments of `verify` and `profile`."""
+
+from pathlib import Path
+
+import click
+
+from edgesvm.cli import common
+
+
+def sorted_out(
+    model: Path, data: tuple[Path, ...], blob: Path | None
+) -> tuple[Path, tuple[Path, ...], Path | None]:
+    """The model file, the data and the blob, which may stand in the place of the model or among the data."""
+    from edgesvm.field_update import is_blob, model_beside
+
+    placed = [path for path in (model, *data) if is_blob(path)]
+    if len({*placed, blob} - {None}) > 1:
+        raise click.UsageError("Give one blob at a time.")
+    if model not in placed:
+        return model, tuple(path for path in data if path not in placed), blob or next(iter(placed), None)
+    if (found := model_beside(model)) is None:
+        line = common.command_line(
+            click.get_current_context().info_name, "MODEL.esvm", *data, "--blob", model
+        )
+        raise click.ClickException(
+            f"{model} is a blob, and its folder does not hold the model file that it was exported from. "
+            f"That is needed too, for Python's answers:\n{line}"
+        )
+    common.tell([f"{model} is the blob of {found}."])
+    return found, data, model
