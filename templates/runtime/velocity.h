@@ -48,7 +48,7 @@ NAME_NOINLINE int32_t name_lifted_response(const name_velocity_t *meter, int32_t
 {
     const int32_t here = name_step_response_at(halves, pace);
     const int32_t bend = (name_step_response_at(halves + 2, pace) + name_step_response_at(halves - 2, pace)) - (2 * here);
-    const int32_t lift = (meter->above == 0U) ? 0 : ((meter->above == 1U) ? 6 : 7);
+    const int32_t lift = (meter->above == 0U) ? INT32_C(0) : name_min(5 + (int32_t)meter->above, 7);
     return ((128 * here) - (lift * bend)) / (512 * (int32_t)meter->stride);
 }
 
