@@ -51,13 +51,14 @@ class _Assembly:
         self._forms: dict[str, Forms] = {}
         self._choices = dict(map(_meaning, image.named(Choice).values()))
         overrides = [runtime_source(file) for stage in image.stages for file in stage.overrides]
-        replaced = {name for source in overrides for item in source.items for name in item.names}
+        files = dict.fromkeys(file for stage in image.stages for file in stage.sources)
+        sources = list(map(runtime_source, files))
+        replaced = _names(overrides) & _names(sources)
         for path, item in _arch_items():
             serves = core is None or path in _PATHS_OF_CORE[find_core(core).name]
             if serves and replaced.isdisjoint(item.names):
                 self._define(item, _EVERYWHERE if marked(f"NAME_{path}") in item.names else path)
-        files = dict.fromkeys(file for stage in image.stages for file in stage.sources)
-        platform, *stages = [_without(runtime_source(file), replaced) for file in files] + overrides
+        platform, *stages = [_without(source, replaced) for source in sources] + overrides
         written = {name: i for source in (platform, *stages) for i in source.items for name in i.names}
         data = Source(
             "/* ---- The model: its tables, and their descriptors ---- */", (*data_items(image, written),)
@@ -144,6 +145,10 @@ def _interface_parts(placed: Iterable[Forms]) -> list[tuple[str, list[Forms]]]:
 
 def _any_form(forms: Forms) -> Item:
     return next(iter(forms.values()))
+
+
+def _names(sources: Iterable[Source]) -> set[str]:
+    return {name for source in sources for item in source.items for name in item.names}
 
 
 def _without(source: Source, names: set[str]) -> Source:

@@ -216,20 +216,17 @@ def _affine(affine: Affine | None) -> Iterator[bytes]:
 
 
 def _vectors(stage: KernelStage) -> Iterator[bytes]:
-    """In the order of their scores. A vector whose coefficient is zero adds nothing, and is left out."""
+    """In the order of their scores. Those that add nothing are left out, but each score keeps one."""
     assert stage.norm_shift is not None
-    order, curve = np.argsort(stage.term_scores, kind="stable"), stage.curve
-    kept, coefficients, counts = (
-        stage.term_vectors[order],
-        stage.term_coefficients[order],
-        stage.vector_counts,
+    empty, curve = np.flatnonzero(stage.vector_counts == 0), stage.curve
+    order = np.argsort(np.r_[stage.term_scores, empty], kind="stable")
+    kept, coefficients = (
+        np.r_[own, 0 * empty][order] for own in (stage.term_vectors, stage.term_coefficients)
     )
-    if not len(kept):  # without any, it would be read as linear
-        kept, coefficients, counts = np.array([0]), np.array([0]), np.arange(len(counts)) == 0
     shape, at = _padded(stage.vectors[kept])
     yield from (shape, _records(("<i4", stage.offsets[kept]), ("<i4", coefficients), at))
     yield _words(stage.norm_shift, stage.shift, stage.product_shift, *stage.biases)
-    yield _table("<u2", np.cumsum([0, *counts]))
+    yield _table("<u2", np.cumsum([0, *stage.vector_counts.clip(1)]))
     fraction_bits = _WHOLE_TABLE if curve.kind == "exp_direct" else curve.fraction_bits
     yield _words(curve_cutoff(curve), fraction_bits, curve.blend_bits, len(curve.table), *curve.table)
 

@@ -33,7 +33,7 @@ _CHOICES = {
     "column": "own_column",
     "gain": "own_gain",
     "fill": "own_fill",
-    "dot": "dot_halfwords",
+    "dot": "dot_loaded",
     "add_distance": "add_distance_halfwords",
     "consider": "no_ranking",
     "vanishes": "past_cutoff",
@@ -76,7 +76,7 @@ def loadable_image(model: Exportable) -> Image:
         ("result.h", *SOURCES),
         data,
         [("Blob", f"{len(factory):,} bytes")],
-        overrides=("load.h", "load_proof.h", "loaded.h"),
+        overrides=("load.h", "load_proof.h", "loaded_loops.h", "loaded.h"),
     )
     return Image([PLATFORM, classifier, front_end, Stage(("debouncer.h",))])
 

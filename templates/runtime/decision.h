@@ -50,6 +50,7 @@ NAME_INLINE int name_sign_of_score(const name_model_t *model, const int32_t *sco
     return (scores[0] >= 0) ? 0 : 1;
 }
 
+#define NAME_OF_PAIRS NAME_NOINLINE /* the rules below, unless a loaded model builds them twice */
 /* There is a score for each pair (0,1), (0,2), ..., (1,2), ..., positive for the first of the pair. So the
  * winner is second in one pair of each lower class, then first in a run of its own. */
 NAME_INLINE int32_t name_least_lead(const int32_t *scores, int n_classes, int winner)
@@ -69,7 +70,7 @@ NAME_INLINE int32_t name_least_lead(const int32_t *scores, int n_classes, int wi
     return least;
 }
 
-NAME_NOINLINE int name_most_votes(const name_model_t *model, const int32_t *scores, int32_t *margin)
+NAME_OF_PAIRS int name_most_votes(const name_model_t *model, const int32_t *scores, int32_t *margin)
 {
     const int n_classes = NAME_IN_USE(model)->decision.n_classes;
     uint8_t votes[NAME_N_CLASSES];
@@ -102,7 +103,7 @@ NAME_NOINLINE int name_most_votes(const name_model_t *model, const int32_t *scor
     return winner;
 }
 
-NAME_NOINLINE int name_least_hinge_loss(const name_model_t *model, const int32_t *scores, int32_t *margin)
+NAME_OF_PAIRS int name_least_hinge_loss(const name_model_t *model, const int32_t *scores, int32_t *margin)
 {
     const int n_classes = NAME_IN_USE(model)->decision.n_classes;
     const int32_t one = NAME_IN_USE(model)->decision.one;

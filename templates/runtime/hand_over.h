@@ -36,11 +36,7 @@ NAME_INLINE bool name_hand_over(name_hand_over_t *slots, uint32_t lost)
 
 /* A call that no compiler can see through, so that none moves an access of what is shared across it. */
 static inline void name_touch(void *shared) { (void)shared; }
-NAME_INLINE void name_fence(void *shared)
-{
-    void (*const volatile call)(void *) = name_touch;
-    call(shared);
-}
+NAME_INLINE void name_fence(void *shared) { void (*const volatile call)(void *) = name_touch; call(shared); }
 
 /* The main loop reads the slot that name_take_slot returns until it calls name_release_slot. */
 NAME_INLINE int name_take_slot(name_hand_over_t *slots)

@@ -9,7 +9,7 @@ typedef struct {
     const int8_t *added_bits;   /* the fraction bits that name_predict_int adds to each input */
     int count;
     int step;       /* 1 if the inputs are the first columns, in order; 0 if each names its own */
-    int gain_shift; /* a gain counts in 2^-gain_shift */
+    int gain_shift; /* a gain counts in 2^-gain_shift; negative if a blob has none */
 } name_input_stage_t;
 
 /* name_column, name_gain and name_fill are each one of a pair: a table has only the fields that it needs. */
@@ -37,8 +37,8 @@ NAME_INLINE name_value_t name_scale_input(const name_input_stage_t *stage, const
         }
         deviation = (deviation < 0) ? -reach : reach;
     }
-    const int32_t half = (INT32_C(1) << stage->gain_shift) / 2;
-    return (name_value_t)name_shift_right((deviation * name_gain(input)) + half, stage->gain_shift);
+    const int32_t half = (INT32_C(1) << name_max(stage->gain_shift, 0)) / 2;
+    return (name_value_t)((stage->gain_shift < 0) ? deviation : name_shift_right((deviation * name_gain(input)) + half, stage->gain_shift));
 }
 
 typedef union {

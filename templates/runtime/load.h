@@ -225,6 +225,7 @@ NAME_NOINLINE int name_take_model(name_model_t *model, const name_prologue_t *pr
         name_prove_classifier(&reader, &candidate);
     }
     if (reader.status == NAME_LOADED) {
+        candidate.outline.curve = name_kind_of_curve(&candidate.vectors);
         name_replace_model(model, &candidate);
     }
     return reader.status;

@@ -20,10 +20,12 @@ NAME_INLINE void name_bound_point(uint16_t *bounds, int count, uint16_t bound)
 
 NAME_INLINE uint16_t name_output_bound(const name_affine_t *affine) { return (uint16_t)(1U << (affine->output_bits - 1)); }
 
-NAME_INLINE void name_prove_inputs(name_reader_t *reader, const name_model_t *model, uint16_t *bounds)
+/* Also marks the stage if every gain is one. */
+NAME_INLINE void name_prove_inputs(name_reader_t *reader, name_model_t *model, uint16_t *bounds)
 {
-    const name_input_stage_t *const stage = &model->inputs;
+    name_input_stage_t *const stage = &model->inputs;
     const int32_t unit = INT32_C(1) << stage->gain_shift;
+    bool has_gains = false;
     name_bound_point(bounds, stage->count, 0U);
     for (int i = 0; i < stage->count; ++i) {
         const name_input_t *const input = &stage->table[i];
@@ -33,7 +35,9 @@ NAME_INLINE void name_prove_inputs(name_reader_t *reader, const name_model_t *mo
         (void)name_at_most(reader, name_size_of(NAME_READ(input->centre)) + reach, NAME_TOO_LARGE - 1);
         (void)name_at_most(reader, name_size_of(NAME_READ(stage->added_bits[i])), 31);
         (void)name_at_most(reader, NAME_READ(input->column), model->outline.n_features - 1);
+        has_gains = has_gains || (NAME_READ(input->gain) != unit);
     }
+    stage->gain_shift = has_gains ? stage->gain_shift : -1;
 }
 
 /* The largest partial sum of a row's dot product with a point within the bounds. */
@@ -100,7 +104,7 @@ NAME_INLINE void name_prove_argument(name_reader_t *reader, const name_vector_st
     (void)name_at_most(reader, (((squares << (stage->norm_shift - 1)) + 1) >> 1) >> stage->dot_shift, offset);
 }
 
-/* Returns the largest size of a score, and marks the stage if its terms need 64-bit products. */
+/* Returns the largest size of a score, and marks the stage if it has empty sums, or terms that need 64-bit products. */
 NAME_INLINE int32_t name_prove_vectors(name_reader_t *reader, name_model_t *model, const uint16_t *bounds)
 {
     name_vector_stage_t *const stage = &model->vectors;
@@ -111,6 +115,7 @@ NAME_INLINE int32_t name_prove_vectors(name_reader_t *reader, name_model_t *mode
     }
     bool is_wide = stage->product_shift > 31;
     name_require(reader, name_starts_rise(stage->starts, stage->n_scores, stage->rows.count, 0), NAME_BLOB_MALFORMED);
+    stage->has_empty_sums = !name_starts_rise(stage->starts, stage->n_scores, stage->rows.count, 1);
     for (int s = 0; (s < stage->n_scores) && (reader->status == NAME_LOADED); ++s) {
         int32_t score = name_at_most(reader, name_size_of(NAME_READ(stage->biases[s])), INT32_MAX);
         for (int v = (int)NAME_READ(stage->starts[s]); v < (int)NAME_READ(stage->starts[s + 1]); ++v) {

@@ -147,9 +147,10 @@ _SHAPE = COMPACT | {"features": 16, "dimensions": 12, "vectors": 40, "classes": 
     [
         _SHAPE | {"precision": STEPPED, "gate": "spheres", "centres": 20},
         _SHAPE | {"precision": Precision(detail=Detail.BLENDED)},
-        {"features": 24, "classes": 4, "kernel": None},
+        _SHAPE | {"precision": Precision(detail=Detail.WIDE)},
+        {"features": 4, "classes": 3, "kernel": None, "gate": "spheres", "precision": DIRECT},
     ],
-    ids=["gated", "blended", "linear"],
+    ids=["gated", "blended", "wide", "small"],
 )
 def test_within_one_and_a_half_times_the_cycles(need, shape, core):
     model, rows = random_model(**shape)

@@ -17,6 +17,10 @@ SHAPES = {
     | {"dimensions": 14, "classes": 4, "precision": STEPPED, "screen": 4, "gate": "spheres"},
     "blended": COMPACT | {"gaps": True, "vectors": 5, "seed": 1},
     "wide": COMPACT | {"dimensions": 3, "precision": Precision(detail=Detail.WIDE)},
+    "wide, with fewer bits": COMPACT
+    | {"read": 6, "dimensions": 4, "precision": Precision(detail=Detail.WIDE)},
+    "three classes": {"kernel": None, "classes": 3, "rule": "hinge", "read": 5},
+    "a class without vectors": COMPACT | {"read": 4, "vectors": 2},
     "one class": {"classes": 1, "owned": True, "gate": "scores", "read": 2},
     "linear": {"kernel": None, "classes": 9, "rule": "hinge", "precision": DIRECT},
     "votes": {"kernel": None, "classes": 4, "gate": "spheres"},
