@@ -7,7 +7,7 @@ import numpy as np
 from edgesvm.codegen.image import Array, Choice, Constant, Datum, Descriptor, Records, Stage
 from edgesvm.codegen.operations.windows import features_cost
 from edgesvm.dsp import tables
-from edgesvm.dsp.arithmetic import log2_constant
+from edgesvm.dsp.arithmetic import Integers, log2_constant
 from edgesvm.dsp.layout import RELATIONS, STATISTICS
 from edgesvm.dsp.plan import ChannelPlan, Plan
 from edgesvm.dsp.signal import Signal
@@ -43,6 +43,7 @@ def features_stage(signal: Signal, columns: Sequence[int], fft_size: int = 0) ->
         "samples": _series(signal.window, size),
         "n_channels": len(signal.channels),
         "probe_stride": probe_stride(signal.window),
+        "skews": str("skew" in plan.kinds).lower(),
         "read": "name_channels",
         "n_read": len(plan.channels),
     }
@@ -56,8 +57,9 @@ def features_stage(signal: Signal, columns: Sequence[int], fft_size: int = 0) ->
         *_spectra(signal, plan),
         *_relations(signal, plan),
     ]
+    wanted = () if fft_size else plan.wanted_blocks
     if fft_size := max(fft_size, plan.fft_size):
-        data += fft_data(fft_size, signal.window * fft_size / size, plan.fft_sizes <= {fft_size})
+        data += fft_data(fft_size, signal.window * fft_size / size, plan.fft_sizes <= {fft_size}, wanted)
     if plan.envelopes:
         points = _series(signal.window >> plan.envelope_shift, size >> plan.envelope_shift)
         data.append(Descriptor("envelope", "envelope", {"points": points, "run_bits": plan.envelope_shift}))
@@ -66,8 +68,11 @@ def features_stage(signal: Signal, columns: Sequence[int], fft_size: int = 0) ->
     return Stage(_SOURCES, data, cost=features_cost(signal, plan))
 
 
-def fft_data(size: int, length: float, one_size: bool = False) -> list[Datum]:
-    """What `name_fft` reads, for `size` values under a Hann window of `length`."""
+def fft_data(
+    size: int, length: float, one_size: bool = False, wanted: Sequence[Integers] = ()
+) -> list[Datum]:
+    """What `name_fft` reads, for `size` values under a Hann window of `length`. See `Plan.wanted_blocks`."""
+    leaps = [np.diff(blocks, append=blocks[-1]) for blocks in wanted]
     rise, fall = tables.hann(size, length)
     hann = rise if length == size else np.concatenate([rise, fall])
     fft = {
@@ -77,12 +82,20 @@ def fft_data(size: int, length: float, one_size: bool = False) -> list[Datum]:
         "fall_from": len(hann) - len(fall),
         "twiddles": "name_twiddles",
         "highest_gain": highest_gain(size, length),
+        "leaps": "name_leaps" if leaps else "NULL",
+        "shorter_from": len(leaps[0]) if len(leaps) > 1 else 0,
     }
-    return [
+    data: list[Datum] = [
         Array("hann", hann, type="uint16_t"),
         Array("twiddles", tables.twiddles(size).ravel(), type="int16_t", aligned=True),
         Descriptor("fft", "fft", fft),
     ]
+    if leaps:
+        data += [
+            Array("leaps", np.concatenate(leaps), type="uint8_t"),
+            Choice("last_stage", "leaping_last_stage"),
+        ]
+    return data
 
 
 def _series(length: int, size: int) -> dict[str, int]:

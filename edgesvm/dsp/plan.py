@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from edgesvm.dsp import layout
+from edgesvm.dsp import layout, tables
+from edgesvm.dsp.arithmetic import Integers
 from edgesvm.dsp.signal import Signal
 
 
@@ -72,3 +74,18 @@ class Plan:
         envelope_values = sizes["envelope_band"] if self.envelopes else 2  # C has no empty structure
         self.workspace_values = sizes["band"] if any(c.centres for c in self.channels) else envelope_values
         self.odd_edges = any((band.first | band.end) & 1 for band in self.bands)
+        self._spectra = [(sizes[f.kind], f.bins) for f in chosen.values() if f.kind in sizes]
+        self._takes_all = len(chosen) == len(features)
+
+    @cached_property
+    def wanted_blocks(self) -> list[Integers]:
+        """The blocks of the FFT's last stage that some band reads, for each size from the largest down.
+
+        Empty where all are computed: if a list would spare under an eighth of them, or if every feature is
+        taken, as it is by firmware whose blobs may bring other bands.
+        """
+        sizes = sorted(self.fft_sizes, reverse=True)
+        wanted = [
+            tables.last_blocks(size, [bins for own, bins in self._spectra if own == size]) for size in sizes
+        ]
+        return [] if self._takes_all or sum(map(len, wanted)) > 7 / 8 * sum(sizes) / 8 else wanted

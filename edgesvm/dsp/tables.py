@@ -3,6 +3,8 @@
 No entry lies near a rounding tie (a test holds that), so every platform's cosine gives the same tables.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,6 +23,17 @@ def bin_points(size: int) -> Integers:
     """The point at which the transform of `size` values leaves each bin."""
     even = 2 * reversed_bits(size // 4)
     return np.stack([even, size // 2 - 1 - even], axis=1).ravel()
+
+
+def last_blocks(size: int, bands: Sequence[tuple[int, int]]) -> Integers:
+    """The blocks of the last stage, of four points each, that hold a bin of these bands.
+
+    Every 255th from the first is among them, so that a byte holds the distance to the next.
+    """
+    points = bin_points(size)
+    return np.union1d(
+        np.concatenate([points[first:end] for first, end in bands]) // 4, range(0, size // 8, 255)
+    )
 
 
 def first_blocks(size: int) -> int:

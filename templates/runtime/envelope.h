@@ -29,10 +29,11 @@ NAME_INLINE void name_rectify(const name_envelope_t *envelope, const int16_t *sa
         const int16_t *const end = &at[((length + late) / 2) * run];
         while (at != end) {
             const int32_t sum = (envelope->run_bits == 0) ? name_step(last, at[0]) : name_four_steps(last, at, stride);
-            *point = (int16_t)(sum >> dropped);
             last = at[run - stride];
+            *point = (int16_t)(sum >> dropped);
             at = &at[run];
             point = &point[2];
+            NAME_IN_REGISTER(point);
         }
     }
 }

@@ -4,6 +4,7 @@ typedef struct {
     name_series_t samples;
     int n_channels;
     unsigned probe_stride;
+    bool skews;                 /* whether the model reads the skew of any channel */
     const name_channel_t *read; /* the channels that the model reads */
     int n_read;
 } name_window_t;
@@ -41,10 +42,7 @@ NAME_INLINE void name_skip(const name_model_t *model, const name_step_t *step) {
 NAME_INLINE void name_skip_relations(const name_model_t *model, const int16_t *samples, const name_range_t *ranges,
                                      const int32_t *x)
 {
-    (void)model;
-    (void)samples;
-    (void)ranges;
-    (void)x;
+    (void)model; (void)samples; (void)ranges; (void)x;
 }
 
 /* To a sixteenth of a count. A mean in the channel's steady range reads as the middle of that range. */

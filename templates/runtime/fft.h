@@ -14,43 +14,51 @@ typedef struct {
     int fall_from;               /* and from this entry its fall from 1 over the third */
     const int16_t *twiddles;     /* w of each block of each stage, as cosine and sine in Q15 */
     int32_t highest_gain;        /* whose product with an entry of hann is below 2^32 */
+    const uint8_t *leaps;        /* NULL, or how far it is to each next block of the last stage that a band reads; */
+    int shorter_from;            /* 0 ends them, and those for fewer than 2^bits values start at this entry */
 } name_fft_t;
 
 #define NAME_ENERGY_LIMIT (UINT32_C(15) << 26)
 #define NAME_ROOT_HALF 23170U /* sqrt(1/2) in Q15 */
 #define NAME_LONGEST_SPAN 512 /* values in a quarter of a block, in the first stage of 4096 */
 #define NAME_UNROLL_STAGES    /* for cores on which a butterfly fits in the registers if its span is a constant */
+#define NAME_BLOCK_FUNCTION NAME_INLINE /* so that the last stage has a copy without a loop */
 
 /* 1 where a radix-2 stage (w^2 = i), which doubles the energy, must come before those of radix 4. */
 NAME_INLINE int name_radix_2_stages(const name_fft_t *fft) { return 1 - (fft->bits % 2); }
 NAME_INLINE int name_fft_bits(const name_fft_t *fft, int bits) { return fft->one_size ? fft->bits : bits; }
-NAME_INLINE int32_t name_weight(const uint16_t *hann, uint32_t gain)
-{
-    return (int32_t)((NAME_READ(*hann) * gain) >> 16);
-}
+NAME_INLINE int32_t name_weight(const uint16_t *hann, uint32_t gain) { return (int32_t)((NAME_READ(*hann) * gain) >> 16); }
+/* The same for an entry below 2^15, as all but the last of an unpadded window are. */
+NAME_INLINE int32_t name_low_weight(const uint16_t *hann, uint32_t gain) { return name_weight(hann, gain); }
 
 /* Applies the Hann window times a Q16 gain, and any radix-2 stage, for which late_gain makes w equal to 1 + i.
- * The energy limit holds a value's product below 2^31. */
+ * The energy limit holds a value's product below 2^31. The late weight is found a step ahead. */
 NAME_INLINE void name_taper(const name_fft_t *fft, int16_t *z, int bits, uint32_t gain, uint32_t late_gain)
 {
-    const bool radix_2 = name_radix_2_stages(fft) != 0;
-    const int step = 1 << (fft->bits - bits);
-    const uint16_t *up = fft->hann, *down = &fft->hann[1 << (fft->bits - 2)];
+    const bool radix_2 = name_radix_2_stages(fft) != 0, padded = fft->fall_from != 0;
+    const int step = 1 << (fft->bits - bits), quarter = 1 << (fft->bits - 2);
+    const uint16_t *up = fft->hann;
     int16_t *early = z, *late = &z[1 << (bits - 1)];
     const int32_t half = name_held(NAME_HALF);
+    int32_t late_rise = name_weight(&up[quarter], late_gain);
+    int down = quarter - step;
     do {
-        const int32_t p = (late[0] * ((int32_t)late_gain - name_weight(&down[fft->fall_from], late_gain))) + half;
-        const int32_t q = late[1] * name_weight(down, late_gain);
+        const int32_t late_fall = padded ? name_weight(&fft->hann[down + step + fft->fall_from], late_gain) : late_rise;
+        const int32_t p = (late[0] * ((int32_t)late_gain - late_fall)) + half, q = late[1] * late_rise;
         const name_pair_t b = radix_2 ? name_pair_of_highs(p - q, p + q) : name_pair_of_highs(p, q + half);
-        const int32_t rising = name_weight(up, gain), falling = (int32_t)gain - name_weight(&up[fft->fall_from], gain);
-        const name_pair_t a = name_pair_of_highs((early[0] * rising) + half, (early[1] * falling) + half);
-        name_pair_store(early, radix_2 ? name_pair_add(a, b) : a);
+        NAME_IN_REGISTER(up); /* one half after the other, or the registers run out */
+        const int32_t rise = padded ? name_weight(up, gain) : name_low_weight(up, gain);
+        const int32_t fall = padded ? name_weight(&up[fft->fall_from], gain) : rise;
+        const name_pair_t a = name_pair_of_highs((early[0] * rise) + half, (early[1] * ((int32_t)gain - fall)) + half);
         name_pair_store(late, radix_2 ? name_pair_sub(a, b) : b);
+        name_pair_store(early, radix_2 ? name_pair_add(a, b) : a);
         early = &early[2];
         late = &late[2];
         up = &up[step];
-        down = &down[-step];
-    } while (down != fft->hann);
+        late_rise = padded ? name_weight(&fft->hann[down], late_gain) : name_low_weight(&fft->hann[down], late_gain);
+        NAME_IN_REGISTER(down);
+        down -= step;
+    } while (down >= 0);
 }
 
 /* a w / 2, rounded; both are below 2^15 in size. And a b in Q15, which for powers of a twiddle stays within int16. */
@@ -64,8 +72,9 @@ NAME_INLINE name_pair_t name_unit_product(name_pair_t a, name_pair_t b)
 }
 
 /* The radix-4 butterflies of one block of four times `span` values. Returns the next block. */
-NAME_INLINE int16_t *name_butterflies(int16_t *block, int span, name_pair_t w1, name_pair_t w2, name_pair_t w3)
+NAME_BLOCK_FUNCTION int16_t *name_butterflies(int16_t *block, int span, bool is_last, const int16_t *twiddle)
 {
+    const name_pair_t w1 = name_pair_read(twiddle), w2 = name_unit_product(w1, w1), w3 = name_unit_product(w2, w1);
     int16_t *z = block;
     do {
         const name_pair_t d = name_half_product(name_pair_load(&z[3 * span]), w3);
@@ -79,24 +88,55 @@ NAME_INLINE int16_t *name_butterflies(int16_t *block, int span, name_pair_t w1, 
         name_pair_store(&z[3 * span], name_pair_sub_i(even_difference, odd_difference));
         name_pair_store(z, name_pair_add(even_sum, odd_sum));
         z = &z[2];
-    } while ((span > 2) && (z != &block[span]));
+    } while (!is_last && (z != &block[span]));
     return &z[3 * span];
+}
+
+NAME_INLINE const uint8_t *name_leaps_for(const name_fft_t *fft, int bits)
+{
+    return ((fft->leaps == NULL) || (bits == fft->bits)) ? fft->leaps : &fft->leaps[fft->shorter_from];
+}
+
+NAME_INLINE void name_last_stage(const name_fft_t *fft, int16_t *z, int bits, const int16_t *twiddles)
+{
+    int16_t *block = z;
+    for (const int16_t *twiddle = twiddles; block != &z[1 << name_fft_bits(fft, bits)]; twiddle = &twiddle[2]) {
+        (void)name_butterflies(block, 2, true, twiddle);
+        NAME_IN_REGISTER(block); /* or the next block is found early, and takes a register */
+        block = &block[8];
+    }
+}
+
+/* A block of the last stage is four bins, and is left undone if no band reads any of them. */
+NAME_INLINE void name_leaping_last_stage(const name_fft_t *fft, int16_t *z, int bits, const int16_t *twiddles)
+{
+    const uint8_t *leaps = name_leaps_for(fft, bits);
+    const int16_t *twiddle = twiddles;
+    int16_t *block = z;
+    int leap;
+    do {
+        (void)name_butterflies(block, 2, true, twiddle);
+        leap = (int)NAME_READ(*leaps);
+        leaps = &leaps[1];
+        block = &block[8 * leap];
+        twiddle = &twiddle[2 * leap];
+    } while (leap != 0);
 }
 
 NAME_INLINE void name_radix_4_stages(const name_fft_t *fft, int16_t *z, int bits)
 {
     const int16_t *twiddle = fft->twiddles;
     NAME_UNROLL_STAGES
-    for (int span = NAME_LONGEST_SPAN; span > 1; span >>= 2) {
+    for (int span = NAME_LONGEST_SPAN; span > 2; span >>= 2) {
         if (((4 * span) <= (1 << fft->bits)) && ((4 * span) <= (1 << bits))) {
             int16_t *block = z;
             do {
-                const name_pair_t w1 = name_pair_read(twiddle), w2 = name_unit_product(w1, w1);
-                block = name_butterflies(block, span, w1, w2, name_unit_product(w2, w1));
+                block = name_butterflies(block, span, false, twiddle);
                 twiddle = &twiddle[2];
             } while (block != &z[1 << bits]);
         }
     }
+    name_last_stage(fft, z, bits, twiddle);
 }
 
 /* The taper must not have a function to itself: GCC 12 can take that for one without effect, and drop the call. */

@@ -3,12 +3,18 @@
 When one improves, lower its ceiling.
 """
 
+import re
+
+import numpy as np
 import pytest
 
 import edgesvm
+from edgesvm.dsp.features import feature_names
 from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.precision import Precision
+from edgesvm.targets.run import measure
 from edgesvm.testing.models import random_model
+from tests.dsp.test_c import misaligned, program, signal_of
 
 COMPACT = {"features": 16, "dimensions": 12, "vectors": 40, "classes": 10, "rule": "largest", "owned": True}
 MODELS = {
@@ -49,3 +55,24 @@ def test_no_worse_than_before(name, core, need):
     assert cost.flash <= flash
     assert (cost.cycles or cost.instructions) <= usual
     assert (cost.worst_cycles or cost.worst_instructions) <= worst
+
+
+@pytest.mark.parametrize(
+    ("core", "flash", "work"),
+    [
+        ("cortex-m0plus", 3924, 137_812),
+        ("cortex-m3", 4096, 110_243),
+        ("cortex-m4", 4100, 53_181),
+        ("rv32imc", 4946, 86_461),
+    ],
+)
+def test_features_like_the_demos_are_no_worse_than_before(core, flash, work, need):
+    need("riscv64-unknown-elf-gcc" if core == "rv32imc" else "arm-none-eabi-gcc")
+    signal, wanted = signal_of(1024), r"c0_(rms|crest|kurtosis|band_(\d\d|4\d{3})-|envelope_(level|\d{3}-))"
+    used = [index for index, name in enumerate(feature_names(signal)) if re.match(wanted, name)]
+    windows = np.random.default_rng(0).normal(0, 1000, (2, 1024, 1)).astype(np.int16)
+    cost = measure(program(signal, used), misaligned(windows), core)
+    if COMPILER not in cost.compiler:
+        pytest.skip(f"the ceilings are for GCC {COMPILER}, not {cost.compiler}")
+    assert cost.flash <= flash
+    assert (cost.worst_cycles or cost.worst_instructions) <= work

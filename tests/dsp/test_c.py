@@ -169,6 +169,18 @@ def test_any_choice_of_features_stands_alone(wanted, need, tmp_path):
         subprocess.run([*command, *WARNINGS, "-c", "unused.c"], cwd=tmp_path, check=True)
 
 
+@pytest.mark.parametrize("core", CORES)
+def test_bins_that_no_band_reads_are_left_undone(core, need):
+    """At 4,096 the one band's blocks lie further apart than a byte can leap."""
+    need(CORES[core].family.gcc)
+    for window, wanted in (256, "c0_band_188|c0_envelope_188|c0_kurtosis"), (4096, "c0_band_0"):
+        if core != "avr" or window == 256:
+            signal = signal_of(window)
+            used = [index for index, name in enumerate(feature_names(signal)) if re.match(wanted, name)]
+            assert "motor_leaps[" in header(signal, used)
+            check(signal, used, core)
+
+
 @pytest.mark.parametrize("window", [64, 100])
 def test_a_steady_mean_reads_as_the_middle_of_its_range(window):
     features = (Feature("level", "mean", (0,), steady=(-101, 200)),)
@@ -184,7 +196,7 @@ def test_channel_names_stay_text():
 
 
 @pytest.mark.parametrize(
-    ("core", "instructions"), [("cortex-m4", 39_000), ("cortex-m0plus", 112_000), ("cortex-m55", 15_000)]
+    ("core", "instructions"), [("cortex-m4", 38_500), ("cortex-m0plus", 112_000), ("cortex-m55", 15_000)]
 )
 def test_statistics_and_spectrum_leave_room_for_a_classifier(core, instructions, need):
     need("arm-none-eabi-gcc")

@@ -55,13 +55,14 @@ def _routines(signal: Signal, plan: Plan) -> Iterator[Routine]:
     yield from passes(
         "measure_levels", sum(c.centres for c in channels), size, strided=strided, padded=padded
     )
-    yield from passes("measure_shape", sum(c.sums_powers for c in channels), size)
+    yield from passes("measure_shape", sum(c.sums_powers for c in channels), size, skews=kinds["skew"])
     yield from passes("measure_envelope", envelopes, length, single=not runs, padded=padded)
     yield from passes("centre_envelope", modulations, size >> plan.envelope_shift, padded=padded)
     yield from passes("measure_relations", len(plan.pairs), length, correlates="correlation" in plan.kinds)
     if plan.bands:
         sizes = [size] * sum(bool(c.bands) for c in channels) + [size >> plan.envelope_shift] * modulations
-        yield from fft_routines(sizes)
+        wanted = dict(zip(sorted(plan.fft_sizes, reverse=True), map(len, plan.wanted_blocks), strict=False))
+        yield from fft_routines(sizes, spared=sum(n // 8 - wanted[n] for n in sizes if wanted))
         bins = sum(band.end - band.first for band in plan.bands)
         work = {
             "calls": len(sizes),
@@ -72,16 +73,20 @@ def _routines(signal: Signal, plan: Plan) -> Iterator[Routine]:
         yield Routine("measure_bands", work)
 
 
-def fft_routines(sizes: Sequence[int], idle_sizes: Sequence[int] = ()) -> Iterator[Routine]:
-    """Of transforms of these numbers of values. The code also serves `idle_sizes`, outside the verdict."""
+def fft_routines(sizes: Sequence[int], idle_sizes: Sequence[int] = (), spared: int = 0) -> Iterator[Routine]:
+    """Of transforms of these numbers of values. The code also serves `idle_sizes`, outside the verdict.
+
+    Of their last stages, `spared` blocks are left undone on every core but Helium's.
+    """
     largest, several = max(*sizes, *idle_sizes, 0), len({*sizes, *idle_sizes}) > 1
     halved = tables.first_blocks(largest) == 2
     taper = {"values": sum(sizes), "radix_2": sum(sizes) * halved, "two_sizes": sum(sizes) * several}
     yield Routine("transform", {"calls": len(sizes), **taper}, {"radix_2": halved, "two_sizes": several})
     stages = {
         "calls": len(sizes),
-        "butterflies": sum(size // 8 * len(tables.stage_blocks(size)) for size in sizes),
-        "blocks": sum(sum(tables.stage_blocks(size)) for size in sizes),
+        "butterflies": sum(size // 8 * len(tables.stage_blocks(size)) for size in sizes) - spared,
+        "blocks": sum(sum(tables.stage_blocks(size)) for size in sizes) - spared,
+        "spared": spared,
     }
     yield Routine(
         "radix_4_stages", stages, {"stages": len(tables.stage_blocks(largest)), "two_sizes": several}

@@ -14,19 +14,13 @@ NAME_INLINE int32_t name_load_word(const void *address)
     return word;
 }
 
-/* sum + a . b, of two halfwords each. */
-NAME_INLINE int32_t name_smlad(int32_t a, int32_t b, int32_t sum)
-{
-    __asm__("smlad %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
-    return sum;
-}
+#define NAME_OP2(instruction, a, b) __extension__({ int32_t r_; __asm__(instruction : "=r"(r_) : "r"(a), "r"(b)); r_; })
+#define NAME_OP3(instruction, a, b, c) \
+    __extension__({ int32_t r_; __asm__(instruction " %0, %1, %2, %3" : "=r"(r_) : "r"(a), "r"(b), "r"(c)); r_; })
 
-/* a - b, in each halfword. */
-NAME_INLINE int32_t name_ssub16(int32_t a, int32_t b)
-{
-    __asm__("ssub16 %0, %1, %2" : "=r"(a) : "r"(a), "r"(b));
-    return a;
-}
+/* sum + a . b, and a - b, of two halfwords each. */
+NAME_INLINE int32_t name_smlad(int32_t a, int32_t b, int32_t sum) { return NAME_OP3("smlad", a, b, sum); }
+NAME_INLINE int32_t name_ssub16(int32_t a, int32_t b) { return NAME_OP2("ssub16 %0, %1, %2", a, b); }
 
 /* Reads four values of a point, and returns what follows them. A short point can stay in registers from
  * one row to the next. A long one is read again for each, with LDRD, which compilers seldom choose. */
@@ -138,16 +132,9 @@ NAME_INLINE int32_t name_add_distance_halfwords(int32_t sum, const void *centre,
 
 /* ---- Signals ---- */
 
-#define NAME_OP2(instruction, a, b) __extension__({ int32_t r_; __asm__(instruction : "=r"(r_) : "r"(a), "r"(b)); r_; })
-#define NAME_OP3(instruction, a, b, c) \
-    __extension__({ int32_t r_; __asm__(instruction " %0, %1, %2, %3" : "=r"(r_) : "r"(a), "r"(b), "r"(c)); r_; })
-
 typedef int32_t name_pair_t;
 NAME_INLINE name_pair_t name_pair(int re, int im) { return NAME_OP2("pkhbt %0, %1, %2, lsl #16", re, im); }
-NAME_INLINE name_pair_t name_pair_of_highs(int32_t re, int32_t im)
-{
-    return NAME_OP2("pkhtb %0, %2, %1, asr #16", re, im);
-}
+NAME_INLINE name_pair_t name_pair_of_highs(int32_t re, int32_t im) { return NAME_OP2("pkhtb %0, %2, %1, asr #16", re, im); }
 NAME_INLINE name_pair_t name_pair_gather(const int16_t *at, int stride)
 {
     int32_t a;
@@ -156,10 +143,7 @@ NAME_INLINE name_pair_t name_pair_gather(const int16_t *at, int stride)
 }
 NAME_INLINE name_pair_t name_pair_load(const int16_t *at) { return name_load_word(at); }
 NAME_INLINE name_pair_t name_pair_read(const int16_t *table) { return name_load_word(table); }
-NAME_INLINE void name_pair_store(int16_t *at, name_pair_t a)
-{
-    __builtin_memcpy(__builtin_assume_aligned(at, 4), &a, sizeof a);
-}
+NAME_INLINE void name_pair_store(int16_t *at, name_pair_t a) { __builtin_memcpy(__builtin_assume_aligned(at, 4), &a, sizeof a); }
 NAME_INLINE name_pair_t name_pair_add(name_pair_t a, name_pair_t b) { return NAME_OP2("sadd16 %0, %1, %2", a, b); }
 NAME_INLINE name_pair_t name_pair_sub(name_pair_t a, name_pair_t b) { return name_ssub16(a, b); }
 NAME_INLINE name_pair_t name_pair_add_i(name_pair_t a, name_pair_t b) { return NAME_OP2("sasx %0, %1, %2", a, b); }
@@ -196,6 +180,8 @@ NAME_INLINE uint32_t name_long_sum_shifted(const name_long_sum_t *sum, int n) { 
 #define NAME_UNROLL_PAIRS NAME_UNROLL_16
 #endif
 
+NAME_INLINE int32_t name_low_weight(const uint16_t *hann, uint32_t gain) { return NAME_OP2("smulwb %0, %1, %2", gain, *hann); }
+
 /* Each lane of `low` and `high` has its own extreme. */
 NAME_INLINE name_tally_t name_tally_start(int16_t first)
 {
@@ -209,14 +195,8 @@ NAME_INLINE void name_tally_add(name_tally_t *tally, name_pair_t pair)
             : "+&r"(tally->low), "+&r"(tally->high), "=&r"(difference) : "r"(pair) : "cc");
     tally->sum = name_smlad(pair, 0x10001, tally->sum);
 }
-NAME_INLINE int16_t name_tally_low(const name_tally_t *tally)
-{
-    return (int16_t)name_min((int16_t)tally->low, tally->low >> 16);
-}
-NAME_INLINE int16_t name_tally_high(const name_tally_t *tally)
-{
-    return (int16_t)name_max((int16_t)tally->high, tally->high >> 16);
-}
+NAME_INLINE int16_t name_tally_low(const name_tally_t *tally) { return (int16_t)name_min((int16_t)tally->low, tally->low >> 16); }
+NAME_INLINE int16_t name_tally_high(const name_tally_t *tally) { return (int16_t)name_max((int16_t)tally->high, tally->high >> 16); }
 
 /* |a - b| is a s - b s, where s is the sign of a - b in each lane. That holds even if a - b needs 17 bits. */
 NAME_INLINE int32_t name_two_steps(name_pair_t a, name_pair_t b, int32_t *less, int32_t sum)

@@ -363,7 +363,7 @@ NAME_INLINE void name_sum_powers(const int16_t *z, int count, name_long_sum_t *t
 {
     for (int t = 0; t < count; t += 8) {
         const int16x8_t v = vldrhq_s16(&z[t]), squares = vrmulhq_s16(v, v);
-        third->total = vmlaldavaq_s16(third->total, squares, v);
+        if (third != NULL) { third->total = vmlaldavaq_s16(third->total, squares, v); }
         fourth->total = vmlaldavaq_s16(fourth->total, squares, squares);
     }
 }

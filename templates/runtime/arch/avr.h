@@ -84,6 +84,8 @@ NAME_INLINE int32_t name_product_16(int a, name_narrow_t b, int shift)
     return name_shift_right(product, shift);
 }
 
+#define NAME_BLOCK_FUNCTION NAME_NOINLINE /* a second copy would take 900 bytes */
+
 #if defined(__AVR__)
 #include <avr/pgmspace.h>
 #define NAME_AVR_FLASH 1 /* even with NAME_PORTABLE, as the tables would not fit in RAM */
