@@ -16,12 +16,13 @@ from edgesvm.header_text import loadable_prefix, text_of
 from edgesvm.model import Model, load
 from edgesvm.targets.program import Program
 
-Entry = Literal["row", "integers", "window", "row label", "window label"]
+Entry = Literal["row", "window", "row label", "window label"]
 
 _REMEDIES = {
     Status.NOT_A_BLOB: "`edgesvm export MODEL --target blob` writes one.",
     Status.BLOB_WRONG_INPUTS: "Train on the inputs that the top of the header lists; "
-    "--counts-per-unit and --offsets hold a sensor's scale.",
+    "--counts-per-unit and --offsets hold a sensor's scale, "
+    "and the bins of a turn follow from the fastest recording.",
     Status.BLOB_TOO_LARGE: "Train a smaller model, or build new firmware with larger MAX_ macros.",
 }
 

@@ -16,7 +16,6 @@ from edgesvm.dsp.turns.examples import varied_excerpts
 from edgesvm.dsp.turns.features import Excerpt, measure
 from edgesvm.dsp.turns.signal import TurnSignal
 from edgesvm.errors import MismatchError
-from edgesvm.field_update import Entry as LoadedEntry
 from edgesvm.field_update import Loaded, check_loaded
 from edgesvm.files import StrPath
 from edgesvm.fixed import probes
@@ -120,38 +119,34 @@ def verify(
 
 
 def _verify_loaded(subject: _Subject, loaded: Loaded, X: Any) -> Verified:
-    model, mcu = subject.model, subject.mcu
-
-    def check(entry: LoadedEntry, function: str, kinds: dict[str, np.ndarray], expected: Verdicts) -> int:
-        inputs = np.concatenate(list(kinds.values()))
-        actual = subject.run(loaded.program(entry, subject.flags), inputs)
-        _compare(_columns(expected), actual, _result_words(function), kinds)
-        return len(inputs)
-
-    given = total = 0
+    model, given, generated = subject.model, 0, 0
     if isinstance(model.signal, TurnSignal):
         given, generated = _check_turns(subject, model.signal, X)
-        total = given + generated
     elif model.signal is not None:
-        windows = {"window": X} if np.ndim(X) == 3 else {}
-        windows["generated window"] = generated_windows(model)
-        given, expected = (
-            len(windows.get("window", ())),
-            model.diagnose(np.concatenate(list(windows.values()))),
-        )
-        total += check(
-            "window", "diagnose", {k: np.asarray(w, np.int16) for k, w in windows.items()}, expected
-        )
+        kinds = {"window": X} if np.ndim(X) == 3 else {}
+        kinds["generated window"] = generated_windows(model)
+        windows = np.concatenate(list(kinds.values()))
+        expected = _columns(model.diagnose(windows))
+        actual = subject.run(loaded.program("window", subject.flags), windows.astype(np.int16))
+        _compare(expected, actual, _result_words("diagnose"), kinds)
+        given, generated = len(kinds.get("window", ())), len(kinds["generated window"])
     has_rows = X is not None and not given
     rows = encode(X, model.schema) if has_rows else np.zeros((0, len(model.schema.names)), np.float32)
-    kinds = {"row": rows} | dict(_generated_rows(model, rows, mcu is not None))
-    every = np.concatenate(list(kinds.values()))
-    total += check("row", "predict", kinds, classify(model.machine, every))
-    sample = every[:: len(every) // (_MOST_EMULATED_ROWS if mcu else 5000) + 1]
+    return Verified(given + len(rows), generated + _check_loaded_rows(subject, loaded, rows))
+
+
+def _check_loaded_rows(subject: _Subject, loaded: Loaded, rows: np.ndarray) -> int:
+    """As floats and as integers, in one build. Returns how many were generated."""
+    kinds = {"row": rows} | dict(_generated_rows(subject.model, rows, subject.mcu is not None))
+    floats = np.concatenate(list(kinds.values()), dtype=np.float32)
+    sample = floats[:: len(floats) // (_MOST_EMULATED_ROWS if subject.mcu else 5000) + 1]
     whole = np.trunc(np.nan_to_num(sample).clip(-INT32_MAX + 127, INT32_MAX - 127))
-    integers = {"generated row of integers": whole.astype(np.int32)}
-    total += check("integers", "predict_int", integers, classify(model.machine, whole))
-    return Verified(given + len(rows), total - given - len(rows))
+    words = np.concatenate([floats.view(np.int32), whole.astype(np.int32)])
+    is_whole = np.arange(len(words)) >= len(floats)
+    actual = subject.run(loaded.program("row", subject.flags), np.column_stack([is_whole, words]))
+    expected = _columns(classify(subject.model.machine, np.concatenate([floats, whole])))
+    _compare(expected, actual, _result_words("predict"), kinds | {"generated row of integers": whole})
+    return len(words) - len(rows)
 
 
 def generated_windows(model: Model) -> np.ndarray:

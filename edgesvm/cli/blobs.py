@@ -24,7 +24,7 @@ def sorted_out(
         )
         raise click.ClickException(
             f"{model} is a blob, and its folder does not hold the model file that it was exported from. "
-            f"That is needed too, for Python's answers:\n{line}"
+            f"Python's answers come from that file, so name it too, before any other options:\n{line}"
         )
     common.tell([f"{model} is the blob of {found}."])
     return found, data, model

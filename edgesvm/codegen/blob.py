@@ -113,7 +113,9 @@ def inputs_checksum(model: Exportable) -> int:
             geometry = [signal.framing.count, signal.framing.bins_per_turn, signal.any_scale]
         else:
             geometry = [signal.window, signal.framing.envelope_shift(signal.rate)]
-        inputs = [sensor.channels, [float(number) + 0 for number in numbers], geometry]
+        # A model of any machine reads any one sensor, whatever its recordings called it.
+        is_unnamed = isinstance(signal, TurnSignal) and signal.any_scale and len(sensor.channels) == 1
+        inputs = [() if is_unnamed else sensor.channels, [float(number) + 0 for number in numbers], geometry]
     return zlib.crc32(json.dumps(inputs).encode())
 
 

@@ -146,7 +146,8 @@ def _of_turns(signal: TurnSignal) -> Stage:
     if not plan.segments:
         own.append(Choice("take_segments", "take_no_segments"))
     facts = turns_stage(signal, range(len(signal.features)), np.array([0])).facts  # of the factory's
-    return replace(_for_blobs(stage, own, ("load_turns.h", "loaded_turns.h")), facts=facts)
+    bins = "Bins", f"{signal.framing.bins_per_turn} a turn"
+    return replace(_for_blobs(stage, own, ("load_turns.h", "loaded_turns.h")), facts=[*facts, bins])
 
 
 def _for_blobs(stage: Stage, own: Sequence[Datum], overrides: Sequence[str]) -> Stage:

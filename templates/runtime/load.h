@@ -162,15 +162,18 @@ NAME_INLINE void name_take_classifier(name_reader_t *reader, name_model_t *model
     name_require(reader, all_scored && (by_largest || (model->outline.gate != NAME_GATE_OF_SCORES)), NAME_BLOB_MALFORMED);
 }
 
-/* The CRC-32 of Ethernet and ZIP. */
-NAME_INLINE uint32_t name_blob_checksum(const uint8_t *bytes, uint32_t count)
+/* The CRC-32 of Ethernet and ZIP, four bits at a time: entry n is n after four steps of the polynomial 0xEDB88320. */
+NAME_INLINE uint32_t name_blob_checksum(const uint32_t *words, uint32_t count)
 {
-    const uint32_t polynomial = 0xEDB88320U;
+    static const uint32_t steps[16] NAME_TABLE = {
+        0x00000000U, 0x1DB71064U, 0x3B6E20C8U, 0x26D930ACU, 0x76DC4190U, 0x6B6B51F4U, 0x4DB26158U, 0x5005713CU,
+        0xEDB88320U, 0xF00F9344U, 0xD6D6A3E8U, 0xCB61B38CU, 0x9B64C2B0U, 0x86D3D2D4U, 0xA00AE278U, 0xBDBDF21CU};
     uint32_t crc = UINT32_MAX;
     for (uint32_t i = 0U; i < count; ++i) {
-        crc ^= NAME_READ(bytes[i]);
-        for (int bit = 0; bit < 8; ++bit) {
-            crc = (crc >> 1) ^ (polynomial & (0U - (crc & 1U)));
+        crc ^= NAME_READ(words[i]);
+        NAME_UNROLL_4
+        for (int digit = 0; digit < 8; ++digit) {
+            crc = (crc >> 4) ^ NAME_READ(steps[crc & 15U]);
         }
     }
     return ~crc;
@@ -197,7 +200,7 @@ NAME_INLINE int name_open_blob(const void *blob, size_t size)
         const uint32_t length = NAME_READ(prologue->length);
         const bool possible = (length > sizeof(name_prologue_t)) && ((length % 4U) == 0U) && (length <= (~0U >> 1));
         const uint32_t *const words = (const uint32_t *)blob;
-        if (!possible || (NAME_READ(words[(length / 4U) - 1U]) != name_blob_checksum((const uint8_t *)blob, length - 4U))) {
+        if (!possible || (NAME_READ(words[(length / 4U) - 1U]) != name_blob_checksum(words, (length / 4U) - 1U))) {
             status = NAME_BLOB_DAMAGED;
         } else if (NAME_READ(prologue->inputs) != NAME_BLOB_INPUTS) {
             status = NAME_BLOB_WRONG_INPUTS;

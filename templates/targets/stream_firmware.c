@@ -65,7 +65,7 @@ void edgesvm_entry(const void *input, int32_t *output)
         model_restore_exported(&unit, saved);
 #endif
 #ifdef MODEL_LOADED
-        output[0] = MODEL_UNKNOWN - model_load(&loaded, blob, BLOB_BYTES);
+        output[0] = MODEL_UNKNOWN - (model_is_loaded(&loaded) ? MODEL_LOADED : model_load(&loaded, blob, BLOB_BYTES));
 #endif
 #if defined(MODEL_LOADED) && defined(MODEL_TURNS)
         output[1] = model_start(&loaded, &stream, &step->given.machine);

@@ -34,6 +34,11 @@ def test_the_same_bytes_on_every_core(need, core):
     assert edgesvm.verify(model, rows[:20], header=FIRMWARE, mcu=ready(need, core), flags=STRICT).given == 20
 
 
+def test_built_for_size_one_loop_serves_every_shape(need):
+    (model, rows), core = table_model("screened"), ready(need, "cortex-m4")
+    assert edgesvm.verify(model, rows[:20], header=FIRMWARE, mcu=core, flags=("-Os", *STRICT)).given == 20
+
+
 @pytest.mark.parametrize(("channels", "window", "core"), [(1, 256, "cortex-m4"), (3, 100, None)])
 def test_a_blob_brings_its_own_features(need, channels, window, core):
     signal = Signal(Sensor(8000, tuple("xyz"[:channels])), Windows(window))

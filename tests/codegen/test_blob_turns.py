@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import edgesvm
-from edgesvm.codegen.blob import sealed
+from edgesvm.codegen.blob import Prologue, Status, sealed
 from edgesvm.codegen.render import c_values
+from edgesvm.codegen.turns import TurnPlan
+from edgesvm.dsp.sensor import UNKNOWN_RATE, Sensor
 from edgesvm.errors import MismatchError
 from edgesvm.fixed.stages import Reason
 from edgesvm.targets.program import Program
@@ -166,3 +168,33 @@ def test_a_push_may_interrupt_a_load_at_any_moment(need, tmp_path):
     done = subprocess.run([tmp_path / "a.out"], capture_output=True, check=True, timeout=60)
     margins = [edgesvm.Stream(model).feed(samples, 3000).margin[0] for model in models]
     assert {tuple(map(int, line.split())) for line in done.stdout.splitlines()} == set(enumerate(margins))
+
+
+def test_a_model_of_any_machine_may_call_its_sensor_anything():
+    first = turns_model(count=4, any_machine=True)
+    renamed = replace(first.signal, sensor=Sensor(UNKNOWN_RATE, ("drive_end",)))
+    assert Prologue.of(replace(first, signal=renamed).blob()).inputs == Prologue.of(first.blob()).inputs
+
+
+def test_tables_that_do_not_fit_together_are_refused(monkeypatch):
+    """Each takes more than the one changed word that the fuzzing tries."""
+    terms, averages, measures, trends = TurnPlan.of(
+        EVERYTHING.signal, EVERYTHING.machine.inputs.columns
+    ).tables
+    blobs = [EVERYTHING.blob()]
+    for tables in (
+        ([*terms[:-1], (None, (0, 1, 2))], averages, measures, trends),  # an order that runs past the terms
+        (terms, averages[:1], measures, trends),
+        (terms, averages, measures, trends[:1] * 2),
+        (terms, averages, measures, [(None, (0, -8193))]),
+    ):
+        monkeypatch.setattr(TurnPlan, "tables", tables)
+        monkeypatch.setattr(TurnPlan, "segment_plan", None if len(tables[1]) == 1 else TurnPlan.segment_plan)
+        blobs.append(EVERYTHING.blob())
+        monkeypatch.undo()
+    loads = "".join(f"output[{i}] = model_load(&model, blob{i}, sizeof blob{i});" for i in range(len(blobs)))
+    entry = (
+        f"static model_model_t model; void edgesvm_entry(const void *input, int32_t *output) {{ {loads} }}"
+    )
+    program = Program(_with_blobs(*blobs) + entry, {"model.h": FIRMWARE}, len(blobs), ("-O0",))
+    assert run(program, np.zeros((1, 1)))[0].tolist() == [Status.LOADED, *[Status.BLOB_MALFORMED] * 4]
