@@ -1,7 +1,6 @@
-"""Every interface beside its peer or its floor: `python -m benchmarks.speed`."""
+"""The commands, the library and the cores on tables."""
 
 import subprocess
-import sys
 import timeit
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,61 +13,18 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import edgesvm
-from benchmarks.output import run_sections, show, timed
+from benchmarks.output import show, timed
+from benchmarks.speed.timing import of_a_model, of_commands, of_python, show_columns
 from edgesvm.errors import ToolchainError
 from edgesvm.fixed.stages import Affine
 from edgesvm.options import METHOD_NAMES
-from edgesvm.simulation.files import write_motor
-from edgesvm.simulation.motor import COUNTS_PER_G, RATE, STATES
 from edgesvm.targets.cores import CORES
 
 _SIZES = (5000, 50_000, 500_000)
-# A process starts with its parent's peak memory, so a small one starts each command.
-_LAUNCHER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-_READ_WAVS = """
-import pathlib, sys, scipy.io.wavfile
-for path in pathlib.Path(sys.argv[1]).rglob("*.wav"): scipy.io.wavfile.read(path)
-"""
 
 
 def _simulated(rows: int) -> tuple[np.ndarray, np.ndarray]:
     return make_classification(rows, 24, n_informative=10, n_classes=5, class_sep=2, random_state=0)
-
-
-def _process(*words: object) -> str:
-    """Seconds on the clock, and the peak memory of the main process."""
-    run = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, words)]
-    kilobytes, seconds = timed(subprocess.check_output, run)
-    return f"{seconds:.1f} s, {int(kilobytes) >> 10} MB"
-
-
-def _timed_commands(*lines: tuple[object, ...]) -> dict[str, str]:
-    return {str(words[0]): _process("-m", "edgesvm", *words) for words in lines}
-
-
-def _of_a_model(data: Path, folder: Path, *options: object) -> dict[str, str]:
-    model = folder / "m.esvm"
-    return _timed_commands(
-        ("train", data, "-o", model, *options),
-        ("predict", model, data),
-        ("evaluate", model, data),
-        ("verify", model, data),
-        ("profile", model, data),
-        ("update", model, "--calibrate", data, "-o", folder / "updated.esvm"),
-        ("report", model, data, "-o", folder / "report.html"),
-        ("inspect", model),
-        ("export", model, "-o", folder / "m.h"),
-    )
-
-
-def _show_columns(title: str, columns: dict[str, dict[str, str]]) -> None:
-    names = next(iter(columns.values()))
-    rows = [(name, *(cells.get(name, "") for cells in columns.values())) for name in names]
-    show(title, ("Command", *columns), rows)
 
 
 def _write_tables(rows: int, folder: Path) -> None:
@@ -86,38 +42,15 @@ def commands() -> None:
             folder, data = Path(scratch), Path(scratch, "t.csv")
             _write_tables(rows, folder)
             cells = {
-                "floor: pandas.read_csv": _process("-c", f"import pandas; pandas.read_csv({str(data)!r})")
+                "floor: pandas.read_csv": of_python("-c", f"import pandas; pandas.read_csv({str(data)!r})")
             }
-            cells |= _of_a_model(data, folder)
-            plain = ("predict", folder / "m.esvm", data, "--no-evidence")
-            cells["predict --no-evidence"] = _process("-m", "edgesvm", *plain)
-            cells |= _timed_commands(
-                ("convert", folder / "t.model", folder / "t.txt", "-o", folder / "c.esvm")
-            )
+            cells |= of_a_model(data, folder)
+            cells |= of_commands(("convert", folder / "t.model", folder / "t.txt", "-o", folder / "c.esvm"))
             if rows == _SIZES[0]:
                 compare = ("compare", data, "--methods", "svm,compact", "--folds", 2)
-                cells |= _timed_commands(compare, ("--help",), ("demo", "-o", folder / "demo"))
+                cells |= of_commands(compare, ("--help",), ("demo", "-o", folder / "demo"))
         columns[f"{rows:,} rows"] = cells
-    _show_columns("Commands on a simulated table of 24 features and 5 classes", columns)
-
-
-def recordings() -> None:
-    columns = {}
-    for seconds in (4, 40):
-        with TemporaryDirectory() as scratch:
-            data = Path(scratch, "recordings")
-            write_motor(data, STATES, count=8, seconds=seconds, seed=0)
-            model, healthy = Path(scratch, "m.esvm"), data / "healthy"
-            for framing, speed in ((("--window", 1024), ()), (("--turns", 8), ("--rpm", 2940))):
-                cells = {"floor: scipy's wavfile.read": _process("-c", _READ_WAVS, data)}
-                cells |= _timed_commands(("features", data, *framing))
-                cells |= _of_a_model(data, Path(scratch), *framing, "--unit", f"g/{COUNTS_PER_G}")
-                cells |= _timed_commands(("learn", model, healthy, *speed, "-o", Path(scratch, "unit.esvm")))
-                cells["predict --no-evidence"] = _process(
-                    "-m", "edgesvm", "predict", model, data, "--no-evidence"
-                )
-                columns[f"{seconds} s each, {framing[0]} {framing[1]}"] = cells
-    _show_columns(f"Commands on {8 * len(STATES)} simulated recordings at {RATE:,} Hz", columns)
+    show_columns("Commands on a simulated table of 24 features and 5 classes", "Command", columns)
 
 
 def python() -> None:
@@ -165,7 +98,3 @@ def cores() -> None:
         rows.append((method, floor, *cells))
     title = "Estimated cycles (*: instructions) for each needed multiply-accumulate; 600 digits, gate on"
     show(title, ("Method", "Multiply-accumulates", *(name.removeprefix("cortex-") for name in CORES)), rows)
-
-
-if __name__ == "__main__":
-    run_sections({"commands": commands, "recordings": recordings, "python": python, "cores": cores})

@@ -1,0 +1,1 @@
+"""Every interface beside its peer or its floor: `python -m benchmarks.speed`."""

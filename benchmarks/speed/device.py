@@ -1,0 +1,47 @@
+"""What streams, evidence, learning and velocity add to a verdict, in instructions on an emulated core."""
+
+import numpy as np
+
+import edgesvm
+from benchmarks.speed.recordings import RPM, motor_model
+from benchmarks.speed.timing import Cells, show_columns
+from edgesvm.simulation.motor import RATE, simulate
+from edgesvm.targets.program import Program
+from edgesvm.targets.run import measure
+
+_CORE = "cortex-m4"
+_ENTRY = '#include "m.h"\nvoid edgesvm_entry(const void *input, int32_t *output) {{ {} }}\n'
+_CLASSIFY = "const m_result_t result = m_predict_int(input); output[0] = result.label;"
+_EXPLAIN = _CLASSIFY + " output[0] += m_evidence(input, result).tenths[0];"
+_METER = f"""static m_velocity_t meter;
+    if (meter.range == 0U) {{ m_velocity_start(&meter, 0, 0, 0); }}
+    m_velocity_push(&meter, input, {RATE});
+    output[0] = m_velocity_read(&meter);"""
+
+
+def _instructions(model: edgesvm.Model, body: str, inputs: np.ndarray) -> np.ndarray:
+    program = Program(_ENTRY.format(body), {"m.h": model.header("m", mcu=_CORE)}, 1)
+    return measure(program, inputs, _CORE).calls.instructions
+
+
+def _cells(model: edgesvm.Model, **speed: int) -> Cells:
+    healthy, faulty = (simulate(state, 60, seed=7, rpm=RPM) for state in ("healthy", "outer_race"))
+    reading = {"rate": RATE, **speed}
+    small, large = (edgesvm.profile(model, [faulty], mcu=_CORE, block=n, **reading) for n in (8, 256))
+    unit = edgesvm.learn(model, [healthy], **reading)
+    features = model.read([faulty], labelled=False, **reading).X[:10].astype(np.int32)
+    return {
+        "A sample, in all, by blocks of 8": f"{small.instructions_per_sample:.0f}",
+        "A sample, in all, by blocks of 256": f"{large.instructions_per_sample:.0f}",
+        "A sample, for velocity": f"{_instructions(model, _METER, faulty.reshape(-1, RATE)[:2])[1] / RATE:.0f}",
+        "A verdict": f"{large.instructions:,.0f}",
+        "A verdict that the learner assesses": f"{edgesvm.profile(unit, [faulty], mcu=_CORE, **reading).instructions:,.0f}",
+        "floor: classifying features": f"{_instructions(model, _CLASSIFY, features).mean():,.0f}",
+        "The same with evidence": f"{_instructions(model, _EXPLAIN, features).mean():,.0f}",
+    }
+
+
+def calls() -> None:
+    columns = {f"Window of {n:,}": _cells(motor_model(6, window=n)) for n in (400, 4000)}
+    columns |= {f"{n} turns": _cells(motor_model(6, turns=n), rpm=RPM) for n in (4, 40)}
+    show_columns("Instructions on Cortex-M4F, for models of the simulated motor", "C", columns)
