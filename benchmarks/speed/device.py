@@ -28,14 +28,15 @@ def _cells(model: edgesvm.Model, **speed: int) -> Cells:
     healthy, faulty = (simulate(state, 60, seed=7, rpm=RPM) for state in ("healthy", "outer_race"))
     reading = {"rate": RATE, **speed}
     small, large = (edgesvm.profile(model, [faulty], mcu=_CORE, block=n, **reading) for n in (8, 256))
-    unit = edgesvm.learn(model, [healthy], **reading)
+    assessed = edgesvm.profile(edgesvm.learn(model, [healthy], **reading), [faulty], mcu=_CORE, **reading)
+    second_of_velocity = _instructions(model, _METER, faulty.reshape(-1, RATE)[:2])[1]
     features = model.read([faulty], labelled=False, **reading).X[:10].astype(np.int32)
     return {
         "A sample, in all, by blocks of 8": f"{small.instructions_per_sample:.0f}",
         "A sample, in all, by blocks of 256": f"{large.instructions_per_sample:.0f}",
-        "A sample, for velocity": f"{_instructions(model, _METER, faulty.reshape(-1, RATE)[:2])[1] / RATE:.0f}",
+        "A sample, for velocity": f"{second_of_velocity / RATE:.0f}",
         "A verdict": f"{large.instructions:,.0f}",
-        "A verdict that the learner assesses": f"{edgesvm.profile(unit, [faulty], mcu=_CORE, **reading).instructions:,.0f}",
+        "A verdict that the learner assesses": f"{assessed.instructions:,.0f}",
         "floor: classifying features": f"{_instructions(model, _CLASSIFY, features).mean():,.0f}",
         "The same with evidence": f"{_instructions(model, _EXPLAIN, features).mean():,.0f}",
     }

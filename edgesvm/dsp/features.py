@@ -86,18 +86,19 @@ def _table(channels: Integers, signal: Signal) -> Integers:
 def _channel_values(
     samples: Integers, centred: Centred, signal: Signal, features: list[Feature]
 ) -> dict[Feature, Integers]:
-    shift = signal.framing.envelope_shift(signal.rate)
-    points, dropped = envelope(samples, shift)
-    log_mean = log2(points.sum(axis=0)) - log2_constant(len(points))
-    by_kind = statistics(centred) | {"envelope_level": log_mean + (dropped - shift) * ONE}
-    values = {f: by_kind[f.kind] for f in features if f.kind in by_kind}
-    values |= {f: steadied(mean(samples), f.steady) for f in features if f.kind == "mean"}
-    for kind, transformed, decimation, reference in (
-        ("band", centred, 1, by_kind["rms"]),
-        ("envelope_band", centre(points), 1 << shift, log_mean),
-    ):
-        bands = [feature for feature in features if feature.kind == kind]
-        size, length = signal.framing.fft_size // decimation, signal.window / decimation
-        levels = band_levels(transformed, size, length, [band.bins for band in bands])
-        values |= {band: level - reference for band, level in zip(bands, levels, strict=True)}
-    return values
+    size, kinds = signal.framing.fft_size, {feature.kind for feature in features}
+    by_kind, values = statistics(centred), {}
+    if bands := [feature for feature in features if feature.kind == "band"]:
+        levels = band_levels(centred, size, signal.window, [band.bins for band in bands])
+        values |= dict(zip(bands, levels - by_kind["rms"], strict=True))
+    if kinds & {"envelope_level", "envelope_band"}:
+        shift = signal.framing.envelope_shift(signal.rate)
+        points, dropped = envelope(samples, shift)
+        log_mean = log2(points.sum(axis=0)) - log2_constant(len(points))
+        by_kind["envelope_level"] = log_mean + (dropped - shift) * ONE
+        if bands := [feature for feature in features if feature.kind == "envelope_band"]:
+            bins = [band.bins for band in bands]
+            levels = band_levels(centre(points), size >> shift, signal.window / (1 << shift), bins)
+            values |= dict(zip(bands, levels - log_mean, strict=True))
+    values |= {f: by_kind[f.kind] for f in features if f.kind in by_kind}
+    return values | {f: steadied(mean(samples), f.steady) for f in features if f.kind == "mean"}

@@ -4,6 +4,7 @@ No entry lies near a rounding tie (a test holds that), so every platform's cosin
 """
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ def reversed_bits(size: int) -> Integers:
     return order
 
 
+@cache
 def bin_points(size: int) -> Integers:
     """The point at which the transform of `size` values leaves each bin."""
     even = 2 * reversed_bits(size // 4)
@@ -58,6 +60,7 @@ def exact_twiddles(size: int) -> NDArray[np.float64]:
     return 32767 * np.stack([np.cos(angles), np.sin(angles)], axis=1)
 
 
+@lru_cache(maxsize=16)
 def hann(size: int, length: float) -> Integers:
     """A Hann window of `length` in the middle of `size` values, as two rows in Q16.
 

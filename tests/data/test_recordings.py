@@ -1,6 +1,7 @@
 """Recordings of every format give the samples that were written, with the right rate, labels and groups."""
 
 import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from edgesvm.data.files import text
 from edgesvm.data.options import ReadOptions
 from edgesvm.data.recordings import opening, recording, windows
 from edgesvm.data.recordings.sources import Source, is_recordings
+from edgesvm.data.recordings.store import Store
 from edgesvm.dsp.features import extract
 from edgesvm.dsp.signal import Bearing, Sensor, Signal, Windows
 from edgesvm.errors import DataError
@@ -263,6 +265,20 @@ def test_read_windows_spreads_over_the_input(tmp_path):
     np.save(tmp_path / "r.npy", np.arange(1000).repeat(64))
     numbers = windows_of(tmp_path / "r.npy", Signal(Sensor(1, ("ch1",)), Windows(64)), 5)[:, 0, 0]
     assert np.abs(numbers - [0, 250, 500, 750, 999]).max() < 64
+
+
+@pytest.mark.parametrize(("room", "parses"), [(10**6, 2), (10**5, 4), (0, 6)])
+def test_files_are_parsed_once_while_there_is_room(tmp_path, monkeypatch, room, parses):
+    paths, samples = [tmp_path / "a.npz", tmp_path / "b.npz"], np.resize(COUNTS, (2, 4096)).astype(float)
+    for path, own in zip(paths, samples, strict=True):
+        np.savez(path, x=own)
+    parse = Mock(wraps=opening.read_sheet)
+    monkeypatch.setattr(opening, "read_sheet", parse)
+    monkeypatch.setattr("edgesvm.data.recordings.collection.Store", lambda: Store(room))
+    assert_array_equal(
+        read(paths, window=64, one_class=True).X, read([*samples], window=64, one_class=True).X
+    )
+    assert parse.call_count == parses
 
 
 def test_memory_does_not_grow_with_length(tmp_path):

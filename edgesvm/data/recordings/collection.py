@@ -16,6 +16,7 @@ from edgesvm.data.plan import Role
 from edgesvm.data.recordings.opening import Opener
 from edgesvm.data.recordings.recording import Recording
 from edgesvm.data.recordings.sources import Source, find_sources
+from edgesvm.data.recordings.store import Store
 from edgesvm.data.schema import listed
 from edgesvm.errors import DataError
 from edgesvm.files import is_paths
@@ -33,7 +34,7 @@ def open_for_training(
         if (path := source.path.resolve()) in seen:
             raise DataError(f"{source.path} is given twice, so it could be scored on itself. List it once.")
         seen.add(path)
-    recordings = [one for source in sources for one in Opener(source, options).file()]
+    recordings = _from_files(sources, options, labelled=True, training=True)
     bare = [one for one in recordings if not _is_labelled(one)]
     folders = {one.source.path.absolute().parent.name for one in bare}
     if len(bare) == len(recordings) and len(folders) > 1:
@@ -56,12 +57,17 @@ def open_for_model(
     if not is_paths(data):
         return _from_memory(data, options, y, None, training=False), []
     sources, notes = find_sources(data, options, classes if len(classes) else None)
-    recordings = [
-        one for source in sources for one in Opener(source, options, len(classes) > 0, False).file()
-    ]
+    recordings = _from_files(sources, options, labelled=len(classes) > 0, training=False)
     if len(classes):
         recordings = _by_folder(recordings, [*map(str, classes), *options.healthy], always=class_folders)
     return _with_notes(recordings, options, notes)
+
+
+def _from_files(
+    sources: Sequence[Source], options: ReadOptions, *, labelled: bool, training: bool
+) -> list[Recording]:
+    store = Store()
+    return [one for source in sources for one in Opener(source, options, labelled, training, store).file()]
 
 
 def _from_memory(

@@ -1,7 +1,7 @@
 """A file, array or frame to a Recording, with its columns planned from its first rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from edgesvm.data.files.formats import TABLE_FORMATS, Format, format_of, reading
 from edgesvm.data.files.instruments import read_variables
 from edgesvm.data.files.sheet import Sheet, build_sheet, memory_sheet
 from edgesvm.data.files.tabular import read_sheet
-from edgesvm.data.files.text import DelimitedText, open_text
+from edgesvm.data.files.text import BLOCK_CHARACTERS, DelimitedText, open_text
 from edgesvm.data.labelling import monitor_labels
 from edgesvm.data.names import is_index_name, suggests_label, suggests_time
 from edgesvm.data.options import ReadOptions
@@ -21,10 +21,9 @@ from edgesvm.data.planning import plan_columns, require_settled
 from edgesvm.data.recordings.rates import Basis, Rate, clock_of, stated_rate
 from edgesvm.data.recordings.recording import BLOCK_VALUES, WIDE, Recording, Rows
 from edgesvm.data.recordings.sources import Source
+from edgesvm.data.recordings.store import Sheets, Store
 from edgesvm.data.schema import listed
 from edgesvm.errors import DataError
-
-Sheets = Callable[[], Iterator[Sheet]]
 
 
 def channel_names(count: int) -> list[str]:
@@ -39,6 +38,7 @@ class Opener:
     options: ReadOptions
     labelled: bool = True  # whether labels are wanted
     training: bool = True  # for a model that exists, only the columns that it reads matter
+    store: Store = field(default_factory=Store)
 
     def file(self) -> list[Recording]:
         path, kind = self.source.path, format_of(self.source.path)
@@ -48,9 +48,10 @@ class Opener:
             if kind is Format.NPY:  # mapped afresh for each block, so that pages already read leave memory
                 return [self.array(lambda: np.load(path, "r", allow_pickle=False))]
             if kind is Format.TEXT:
-                return self.sheets(self._text_sheets)
+                is_short = path.stat().st_size <= BLOCK_CHARACTERS and path.suffix.lower() != ".gz"
+                return self.sheets(self.store.keeping(self._text_sheets, is_one_piece=is_short))
             if kind in TABLE_FORMATS:
-                return self.sheets(lambda: iter([read_sheet(path)]))
+                return self.sheets(self.store.keeping(lambda: iter([read_sheet(path)]), is_one_piece=True))
             return self._variables(kind)
 
     def memory(self, samples: Any) -> list[Recording]:
@@ -119,11 +120,15 @@ class Opener:
         if not all(rate.allows(rates[0].hertz) for rate in rates):
             raise DataError(f"{path} holds signals of different rates. Save those of one rate together.")
 
+        unused = [arrays]  # by the first pass, which follows at once
+
         def signals() -> list[np.ndarray]:
             with reading(path):
-                return list(map(read_variables(path, kind)[0].__getitem__, names))
+                found = unused.pop() if unused else read_variables(path, kind)[0]
+            return [found[name] for name in names]
 
         if len(names) == 1 and (matrix := arrays[names[0]]).ndim > 1:
+            unused.clear()
             held = [matrix]  # read from the file again each time that the samples are, and not for each block
             recording = self.array(lambda: held[0])
 
@@ -148,7 +153,7 @@ class Opener:
                 str(path), [*columns], [*columns.values()], preamble=tuple(settings), notes=notes
             )
 
-        return self.sheets(sheets)
+        return self.sheets(self.store.keeping(sheets, is_one_piece=True))
 
     def _text_sheets(self) -> Iterator[Sheet]:
         source, head = str(self.source.path), None
@@ -162,8 +167,6 @@ class Opener:
                 yield replace(head, columns=own, lines=lines)
 
     def sheets(self, given: Sheets) -> list[Recording]:
-        """`given` yields the rows a block at a time, from the start at each call."""
-
         def sheets() -> Iterator[Sheet]:
             return (
                 one if one.has_header else one.renamed(channel_names(len(one.columns))) for one in given()

@@ -1,6 +1,7 @@
 """Finding the shaft's and a bearing's lines in the envelope's order spectrum, at an inexact speed."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,51 +20,63 @@ LINES = ("outer_race", "inner_race", "element")
 LINE_MEASURES = ("line", "fundamental", "sidebands", "modulation")
 
 
-def unexplained(impulsiveness: int, bearing: list[int]) -> int:
+def unexplained(impulsiveness: Integers, bearing: Integers) -> Integers:
     """The impulsiveness that is left once the clearest of a bearing's lines has accounted for its share."""
-    clearest = max(bearing[:: len(LINE_MEASURES)])
-    return max(impulsiveness - 3 * max(clearest - _CLEAR_LINE, 0), 0)
+    clearest = np.max(bearing[:: len(LINE_MEASURES)], axis=0)
+    return np.maximum(impulsiveness - 3 * np.maximum(clearest - _CLEAR_LINE, 0), 0)
 
 
 class Combs:
-    """Measures the prominences of one frame, in the unit of features."""
+    """Measures (bins, frames) prominences in the unit of features. A result has an entry a frame."""
 
     def __init__(self, prominences: Integers) -> None:
-        self._prominences = prominences.copy()
+        self._prominences, self._frames = prominences.copy(), np.arange(prominences.shape[1])
         self._order = len(prominences) << PLACE_BITS >> 4  # the place of the first order
-        self._shaft, height = self._best_comb(self._order, SHAFT_HARMONICS)
+        self._shaft, height = self._best_comb(prominences, self._order, SHAFT_HARMONICS)
         self.shaft_line = TO_FEATURE * height
         self._discount_shaft()
 
-    def peak(self, first: int, end: int) -> int:
-        return TO_FEATURE * int(self._prominences[first:end].max())
+    def peak(self, first: int, end: int) -> Integers:
+        return TO_FEATURE * self._prominences[first:end].max(axis=0)
 
-    def bearing(self, lines: FaultLines) -> list[int]:
-        """LINE_MEASURES of each of LINES. The shaft modulates a race's flaw, and the cage an element's."""
-        measures: list[Any] = []
+    def bearings(self, lines: Sequence[FaultLines | None]) -> Integers:
+        """LINE_MEASURES of each of LINES, from the lines of each frame's own bearing."""
+        frames_of = defaultdict(list)
+        for frame, own in enumerate(lines):
+            frames_of[own].append(frame)
+        measures = np.empty((len(LINES) * len(LINE_MEASURES), len(lines)), np.int64)
+        for own, frames in frames_of.items():
+            assert own is not None
+            measures[:, frames] = self._bearing(own, self._prominences[:, frames])
+        return TO_FEATURE * measures
+
+    def _bearing(self, lines: FaultLines, prominences: Integers) -> list[Integers]:
+        """The shaft modulates a race's flaw, and the cage an element's."""
+        measures = []
         for line, modulator in ((lines.bpfo, UNIT), (lines.bpfi, UNIT), (lines.element, lines.cage)):
-            place, height = self._best_comb(line * self._order // UNIT, FAULT_HARMONICS)
+            place, height = self._best_comb(prominences, line * self._order // UNIT, FAULT_HARMONICS)
             side = place * modulator // line
-            sidebands = self._at(np.add.outer([place, 2 * place], [-side, side]))
-            modulation = self._at(np.array([side, 2 * side]))
-            measures += [height, self._at(np.array(place)), sidebands.sum() // 4, modulation.sum() // 2]
-        return [TO_FEATURE * int(measure) for measure in measures]
+            places = [place, side, 2 * side, place - side, place + side, 2 * place - side, 2 * place + side]
+            found = np.take_along_axis(prominences, self._bins(np.array(places)), axis=0)
+            measures += [height, found[0], found[3:].sum(axis=0) // 4, found[1:3].sum(axis=0) // 2]
+        return measures
 
-    def _at(self, places: Integers) -> Integers:
+    def _bins(self, places: Integers) -> Integers:
         """A line beyond the end of the spectrum folds back into it."""
         size = 2 * len(self._prominences)
         bins = (places >> PLACE_BITS) % size
-        return self._prominences[np.minimum(bins, size - 1 - bins)]
+        return np.minimum(bins, size - 1 - bins)
 
-    def _best_comb(self, nominal: int, harmonics: int) -> tuple[int, int]:
+    def _best_comb(self, prominences: Integers, nominal: int, harmonics: int) -> tuple[Integers, Integers]:
         """The place within 6% where harmonics stand highest, less a cost for straying, and their mean."""
         usual = nominal - (nominal >> 8)  # slip makes a line a little low
         reach = nominal * 15 >> 8
         places = np.arange(usual - reach, usual + reach + 1, (1 << PLACE_BITS) // harmonics)
         strayed = np.maximum(np.abs(places - usual) - (nominal >> 6), 0)
         costs = strayed * ((harmonics * COST_OF_STRAYING << PLACE_BITS) // nominal) >> PLACE_BITS
-        sums = self._at(np.outer(places, np.arange(1, harmonics + 1))).sum(axis=1) - costs
-        return int(places[sums.argmax()]), max(int(sums.max()), 0) // harmonics
+        teeth = prominences[self._bins(np.outer(places, np.arange(1, harmonics + 1)))]
+        sums = teeth.sum(axis=1) - costs[:, None]
+        return places[sums.argmax(axis=0)], np.maximum(sums.max(axis=0), 0) // harmonics
 
     def _discount_shaft(self) -> None:
         """Lowers each shaft harmonic by the height of those two away, so that a knock is not read as a line.
@@ -71,9 +84,10 @@ class Combs:
         A fault line beside a harmonic keeps its height, since it has no such neighbours, only sidebands.
         """
         last = len(self._prominences) - 2
-        bins = np.clip(self._shaft * np.arange(HIGHEST_ORDER + 1) >> PLACE_BITS, 1, last)
-        heights = self._prominences[bins[:, None] + [-1, 0, 1]].max(axis=1).tolist()
-        for order in range(3, HIGHEST_ORDER - 1):
-            if (discount := (heights[order - 2] + heights[order + 2]) // 2 - _NOISE_PEAK) > 0:
-                around = self._prominences[bins[order] - 2 : bins[order] + 3]
-                np.maximum(around - discount, 0, out=around)
+        bins = np.clip(np.outer(np.arange(HIGHEST_ORDER + 1), self._shaft) >> PLACE_BITS, 1, last)
+        heights = self._prominences[np.add.outer([-1, 0, 1], bins), self._frames].max(axis=0)
+        discounts = np.maximum((heights[1:-4] + heights[5:]) // 2 - _NOISE_PEAK, 0)
+        around = np.add.outer(range(-2, 3), bins[3:-2])
+        # In a short spectrum, neighbouring harmonics lower the same bins.
+        np.subtract.at(self._prominences, (around, self._frames), discounts[None].repeat(5, axis=0))
+        np.maximum(self._prominences, 0, out=self._prominences)

@@ -66,8 +66,9 @@ def _measure_batch(batch: list[Excerpt], signal: TurnSignal) -> Measured:
         if of_envelope := [feature for feature in own if feature.kind in ENVELOPE_KINDS]:
             levels = np.stack([bin_levels(frame, channel) for frame in frames], axis=1)
             spectrum = EnvelopeSpectrum(levels, np.ptp(probes[:, channel], axis=0), turns)
-            rows = [_of_envelope(spectrum, at, one.lines, of_envelope) for at, one in enumerate(batch)]
-            values |= zip(of_envelope, np.transpose(rows), strict=True)
+            values |= zip(
+                of_envelope, _of_envelope(spectrum, [one.lines for one in batch], of_envelope), strict=True
+            )
     if signal.segments is not None:
         values |= zip(signal.segments.features, _segment_means(frames, signal), strict=True)
 
@@ -79,20 +80,18 @@ def _measure_batch(batch: list[Excerpt], signal: TurnSignal) -> Measured:
 
 
 def _of_envelope(
-    spectrum: EnvelopeSpectrum, at: int, lines: FaultLines | None, features: list[Feature]
-) -> list[int]:
-    combs = Combs(spectrum.prominences[:, at])
+    spectrum: EnvelopeSpectrum, lines: list[FaultLines | None], features: list[Feature]
+) -> list[Integers]:
+    combs = Combs(spectrum.prominences)
     by_kind = {
-        "envelope_energy": spectrum.level[at],
-        "impulsiveness": spectrum.impulsiveness[at],
-        "envelope_floor": spectrum.floor[at],
+        "envelope_energy": spectrum.level,
+        "impulsiveness": spectrum.impulsiveness,
+        "envelope_floor": spectrum.floor,
         "shaft_line": combs.shaft_line,
     }
-    if lines is not None:
-        bearing = combs.bearing(lines)
-        by_kind |= zip(
-            BEARING_KINDS, [*bearing, unexplained(spectrum.impulsiveness[at], bearing)], strict=True
-        )
+    if any(feature.kind in BEARING_KINDS for feature in features):
+        bearing = combs.bearings(lines)
+        by_kind |= zip(BEARING_KINDS, [*bearing, unexplained(spectrum.impulsiveness, bearing)], strict=True)
     return [combs.peak(*f.bins) if f.kind == "envelope_peak" else by_kind[f.kind] for f in features]
 
 

@@ -113,21 +113,32 @@ class Framer:
         self._blocks: list[np.ndarray] = []
         self._given: list[int] = []
         self._speeds: list[int] = []
+        self._paces: list[int] = []
 
     def _follow_speed(self, rpm: Integers, first: int) -> None:
         """A speed is taken up when the first pair of a checked bin is complete."""
+        given, speed, pace = None, 0, 0
         for span in self._spans[len(self._speeds) :]:
             if (at := self._start + 2 * (self._position >> PACE_BITS) + 1) >= self._pushed:
                 return
-            self._given.append(speed := int(rpm[at - first]))
-            if not self._slowest <= speed <= self._fastest:
-                reason = {NO_SPEED: Reason.NO_SPEED, 0: Reason.STOPPED}.get(speed, Reason.SPEED)
-                self._reason, speed = max(self._reason, reason), self._stand_in
+            if (new := rpm.item(at - first)) != given:
+                given, speed = new, self._usable(new)
+                pace = self._turns.pace(self._rate, speed)
+            self._given.append(new)
             self._speeds.append(speed)
-            self._position += span * self._turns.pace(self._rate, speed)
+            self._paces.append(pace)
+            self._position += span * pace
+
+    def _usable(self, speed: int) -> int:
+        """The speed, or else a stand-in, which costs the frame its verdict."""
+        if self._slowest <= speed <= self._fastest:
+            return speed
+        reason = {NO_SPEED: Reason.NO_SPEED, 0: Reason.STOPPED}.get(speed, Reason.SPEED)
+        self._reason = max(self._reason, reason)
+        return self._stand_in
 
     def _frame(self) -> Frame:
-        paces = np.repeat([self._turns.pace(self._rate, speed) for speed in self._speeds], self._spans)
+        paces = np.repeat(self._paces, self._spans)
         edges = np.concatenate([[0], np.cumsum(paces)]) >> PACE_BITS
         return Frame(
             np.concatenate(self._blocks),
