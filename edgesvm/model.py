@@ -146,8 +146,9 @@ class Model:
         return dataset if faults is None else replace(dataset, faults=faults)
 
     def device_inputs(self, X: Any, most_windows: int, **reading: Any) -> Any:
-        """From paths, what the header takes: rows, or windows spread evenly. Any other X stays as it is."""
-        if not is_paths(X):
+        """What the header takes of paths or recordings: rows, or windows spread evenly. Other X stays."""
+        is_one_recording = isinstance(self.signal, TurnSignal) and hasattr(X, "shape")
+        if not (is_paths(X) or is_one_recording or holds_recordings(X, self.schema, self.signal)):
             return X
         if self.signal is None:
             return self.read(X, labelled=False, **reading).X

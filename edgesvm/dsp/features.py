@@ -87,7 +87,8 @@ def _channel_values(
     samples: Integers, centred: Centred, signal: Signal, features: list[Feature]
 ) -> dict[Feature, Integers]:
     size, kinds = signal.framing.fft_size, {feature.kind for feature in features}
-    by_kind, values = statistics(centred), {}
+    by_kind = statistics(centred)
+    values: dict[Feature, Integers] = {}
     if bands := [feature for feature in features if feature.kind == "band"]:
         levels = band_levels(centred, size, signal.window, [band.bins for band in bands])
         values |= dict(zip(bands, levels - by_kind["rms"], strict=True))

@@ -29,7 +29,7 @@ def power_spectrum(centred: Centred, size: int, length: float) -> tuple[Integers
     The values are put in the middle of `size`, a power of two, under a Hann window of `length`.
     """
     before = size // 2 - len(centred.values) // 2
-    values = np.zeros((size, centred.values.shape[1]), np.int32)
+    values = np.zeros((size, centred.values.shape[1]), np.int64)
     values[before : before + len(centred.values)] = centred.values
     blocks = tables.first_blocks(size)
     shift = (bit_length(centred.energy) - 15) >> 1
@@ -63,7 +63,7 @@ def _taper(values: Integers, length: float, gain: Integers) -> Complex:
 def _transform(z: Complex, size: int) -> np.ndarray:
     """As complex floats, which hold every product exactly and take few passes."""
     blocks = tables.first_blocks(size)
-    points = np.empty(
+    points: np.ndarray = np.empty(
         (size // 2 // blocks, blocks, z[0].shape[1]), complex
     )  # by place in the block, then block
     points.real, points.imag = (part.reshape(blocks, len(points), -1).swapaxes(0, 1) for part in z)

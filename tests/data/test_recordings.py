@@ -281,6 +281,17 @@ def test_files_are_parsed_once_while_there_is_room(tmp_path, monkeypatch, room, 
     assert parse.call_count == parses
 
 
+def test_a_long_text_gives_the_same_from_the_store(tmp_path, monkeypatch):
+    samples = np.resize(COUNTS, (4096, 2))
+    np.savetxt(tmp_path / "a.csv", samples, "%d", ",")
+    monkeypatch.setattr(opening, "BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr("edgesvm.data.files.text.BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr(opening, "open_text", opened := Mock(wraps=opening.open_text))
+    found = read(tmp_path / "a.csv", window=64, one_class=True)
+    assert_array_equal(found.X, read([samples], window=64, one_class=True).X)
+    assert opened.call_count == 2  # for its first rows, and for all
+
+
 def test_memory_does_not_grow_with_length(tmp_path):
     peaks = []
     for blocks in 3, 12:

@@ -15,6 +15,14 @@ from tests.helpers.machines import STRICT, ready
 from tests.helpers.turns import LINES, TURN_SHAPES, turn_model
 
 
+def test_verify_takes_recordings_in_memory():
+    model = turn_model(**TURN_SHAPES["small"])
+    samples = np.random.default_rng(0).normal(0, 500, (8000, len(model.signal.channels))).astype(np.int16)
+    machine = {"rate": model.signal.known_rate or 4000, "rpm": model.signal.framing.usual}
+    frames = len(model.predict([samples], **machine))
+    assert [edgesvm.verify(model, X, **machine).given for X in (samples, [samples])] == [frames] * 2
+
+
 @pytest.mark.parametrize("shape", TURN_SHAPES)
 def test_each_shape_gives_the_same_bits_and_passes_its_self_test(shape):
     model = turn_model(**TURN_SHAPES[shape])

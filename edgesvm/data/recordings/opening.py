@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from edgesvm.data.planning import plan_columns, require_settled
 from edgesvm.data.recordings.rates import Basis, Rate, clock_of, stated_rate
 from edgesvm.data.recordings.recording import BLOCK_VALUES, WIDE, Recording, Rows
 from edgesvm.data.recordings.sources import Source
-from edgesvm.data.recordings.store import Sheets, Store
+from edgesvm.data.recordings.store import Pass, Store
 from edgesvm.data.schema import listed
 from edgesvm.errors import DataError
 
@@ -48,10 +49,9 @@ class Opener:
             if kind is Format.NPY:  # mapped afresh for each block, so that pages already read leave memory
                 return [self.array(lambda: np.load(path, "r", allow_pickle=False))]
             if kind is Format.TEXT:
-                is_short = path.stat().st_size <= BLOCK_CHARACTERS and path.suffix.lower() != ".gz"
-                return self.sheets(self.store.keeping(self._text_sheets, is_one_piece=is_short))
+                return self._text()
             if kind in TABLE_FORMATS:
-                return self.sheets(self.store.keeping(lambda: iter([read_sheet(path)]), is_one_piece=True))
+                return self.sheets(self.store.keeping_whole(lambda: iter([read_sheet(path)])))
             return self._variables(kind)
 
     def memory(self, samples: Any) -> list[Recording]:
@@ -153,7 +153,18 @@ class Opener:
                 str(path), [*columns], [*columns.values()], preamble=tuple(settings), notes=notes
             )
 
-        return self.sheets(self.store.keeping(sheets, is_one_piece=True))
+        return self.sheets(self.store.keeping_whole(sheets))
+
+    def _text(self) -> list[Recording]:
+        """Of a long text the numbers are kept, and only for training, which reads them twice."""
+        path = self.source.path
+        if path.stat().st_size <= BLOCK_CHARACTERS and path.suffix.lower() != ".gz":
+            return self.sheets(self.store.keeping_whole(self._text_sheets))
+        return [self._keeping_rows(one) if self.training else one for one in self.sheets(self._text_sheets)]
+
+    def _keeping_rows(self, recording: Recording) -> Recording:
+        passes = cache(lambda *wanted: self.store.keeping(partial(recording.read, wanted)))
+        return replace(recording, read=lambda wanted: passes(*wanted)())
 
     def _text_sheets(self) -> Iterator[Sheet]:
         source, head = str(self.source.path), None
@@ -166,7 +177,7 @@ class Opener:
                 own = {name: columns[at] for name, at in zip(head.columns, head.positions, strict=True)}
                 yield replace(head, columns=own, lines=lines)
 
-    def sheets(self, given: Sheets) -> list[Recording]:
+    def sheets(self, given: Pass[Sheet]) -> list[Recording]:
         def sheets() -> Iterator[Sheet]:
             return (
                 one if one.has_header else one.renamed(channel_names(len(one.columns))) for one in given()
@@ -215,7 +226,7 @@ class Opener:
             speeds, Role.SPEED, Reason.OPTION if isinstance(options.rpm, str) else Reason.NAME
         )
 
-    def _of_sheets(self, head: Sheet, sheets: Sheets) -> Recording:
+    def _of_sheets(self, head: Sheet, sheets: Pass[Sheet]) -> Recording:
         plan = self._plan(head)
         # Beside a line of samples, a time tells when the line was taken.
         times = [] if len(plan.named(Role.INPUT)) > WIDE else plan.named(Role.TIME)

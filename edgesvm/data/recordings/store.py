@@ -1,36 +1,51 @@
-"""Keeps parsed files from one pass over the recordings to the next, in bounded memory."""
+"""Keeps what was parsed from one pass over the recordings to the next, in bounded memory."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 from edgesvm.data.files.sheet import Sheet
+from edgesvm.data.recordings.recording import Rows
 
-Sheets = Callable[[], Iterator[Sheet]]  # the rows a block at a time, from the start at each call
+_Block = TypeVar("_Block", Sheet, Rows)
+Pass = Callable[[], Iterator[_Block]]  # the blocks of a file, from the start at each call
 
-ROOM = 128 << 20
+_LABEL_BYTES = 64  # of a short Python string
 
 
 @dataclass
 class Store:
-    """A recording is read for its columns, its scale and its samples. A set shares a store."""
+    """A recording is read for its columns, its scale and its samples. A set of them shares a store."""
 
-    room: int = ROOM  # bytes
+    room: int = 128 << 20  # bytes
 
-    def keeping(self, parse: Sheets, *, is_one_piece: bool) -> Sheets:
-        """As `parse`, but once a pass has reached the end, the next takes its sheets if they had room.
+    def keeping(self, parse: Pass[_Block]) -> Pass[_Block]:
+        """As `parse`, but once a pass has reached the end, the next takes its blocks if they had room."""
+        kept: list[_Block] = []
 
-        A file that `is_one_piece` is parsed to its end even by a pass that wants only the first rows.
-        """
-        kept: list[Sheet] = []
-
-        def parsed() -> Iterator[Sheet]:
-            held, size = [], 0
-            for sheet in parse():
-                size += sum(column.nbytes for column in sheet.columns.values()) + 8 * len(sheet)
-                held = [*held, sheet] if size <= self.room else []
-                yield sheet
+        def parsed() -> Iterator[_Block]:
+            held: list[_Block] = []
+            size = 0
+            for block in parse():
+                size += _bytes(block)
+                held.append(block)
+                if size > self.room:
+                    held.clear()
+                yield block
             if size <= self.room and not kept:
                 kept.extend(held)
                 self.room -= size
 
-        return lambda: iter(kept or (list(parsed()) if is_one_piece else parsed()))
+        return lambda: iter(kept or parsed())
+
+    def keeping_whole(self, parse: Pass[Sheet]) -> Pass[Sheet]:
+        """For a file that is parsed in one piece, even by a pass that wants only its first rows."""
+        blocks = self.keeping(parse)
+        return lambda: iter(list(blocks()))
+
+
+def _bytes(block: Sheet | Rows) -> int:
+    if isinstance(block, Sheet):
+        return sum(column.nbytes for column in block.columns.values()) + 8 * len(block)
+    labels = 0 if block.labels is None else _LABEL_BYTES * len(block.labels)
+    return sum(part.nbytes for part in block if part is not None) + labels
