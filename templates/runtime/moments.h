@@ -65,18 +65,18 @@ NAME_INLINE void name_centre(const int16_t *early, const int16_t *late, int stri
 
 #define NAME_RUN_OF_POWERS 16 /* a value adds at most 2^26 to either sum */
 
-/* Sums v^4 / 2^32 and, unless `third` is NULL, v^3 / 2^16. */
-NAME_INLINE void name_sum_powers(const int16_t *z, int count, name_long_sum_t *third, name_long_sum_t *fourth)
+/* Sums v^4 / 2^32 and, for the skew, v^3 / 2^16. */
+NAME_INLINE void name_sum_powers(const int16_t *z, int count, bool skews, name_long_sum_t *third, name_long_sum_t *fourth)
 {
     NAME_ROLLED
     for (const int16_t *run = z; run != &z[count]; run = &run[NAME_RUN_OF_POWERS]) {
         NAME_UNROLL_PAIRS
         for (int i = 0; i < NAME_RUN_OF_POWERS; i += 2) {
             const name_pair_t v = name_pair_load(&run[i]), squares = name_pair_squares(v);
-            if (third != NULL) { name_long_sum_add(third, squares, v); }
+            if (skews) { name_long_sum_add(third, squares, v); }
             name_long_sum_add(fourth, squares, squares);
         }
-        if (third != NULL) { name_long_sum_carry(third); }
+        if (skews) { name_long_sum_carry(third); }
         name_long_sum_carry(fourth);
     }
 }
@@ -85,7 +85,7 @@ NAME_NOINLINE void name_find_higher_moments(const name_model_t *model, const int
 {
     name_long_sum_t third = NAME_EMPTY_SUM, fourth = NAME_EMPTY_SUM;
     const name_window_t *const window = &NAME_FOLDED(model)->window;
-    name_sum_powers(z, 1 << window->samples.bits, window->skews ? &third : NULL, &fourth);
+    name_sum_powers(z, 1 << window->samples.bits, window->skews, &third, &fourth);
     const uint32_t found = name_long_sum_shifted(&fourth, 5);
     moments->third = (int32_t)name_long_sum_shifted(&third, 9);
     moments->fourth = (found != 0U) ? found : (UINT32_C(1) << 15);

@@ -1,6 +1,7 @@
 """What loggers, oscilloscopes and their programs write gives back the samples and the rate."""
 
 import json
+from dataclasses import replace
 import pickle
 import sys
 
@@ -13,6 +14,7 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
 from edgesvm import read
+from edgesvm.data.files.serial import serial_log
 from edgesvm.errors import DataError
 from tests.helpers.reading import later, windows_of
 
@@ -244,3 +246,12 @@ def test_signals_of_two_rates_are_not_channels_of_one_recording(tmp_path):
             file.create_dataset(name, data=signal).attrs["fs"] = rate
     with pytest.raises(DataError, match="different rates"):
         read(tmp_path, window=64, one_class=True)
+
+
+@pytest.mark.parametrize("stamp", ["", "09:15:00.250 -> ", "[2024-05-01 09:15:00] "])
+def test_the_quick_reading_of_a_serial_line_changes_nothing(stamp):
+    values = ("12", "-0.5", "1e3", "+4", ".5", "7.", "nan", "1.2.3", "", "3 4", '"8"', "1,5")
+    lines = [f"{stamp}aX: {x} mg, aY={y}{end}" for x in values for y in values for end in ("", " ", "e")]
+    log, text = serial_log([f"{stamp}aX: 1 mg, aY=2"] * 20, samples=True), "\n".join([*lines, "ready"])
+    assert log.usual.fullmatch(lines[0])
+    assert log.plain(text) == replace(log, usual=None).plain(text)

@@ -13,6 +13,7 @@ _VALUE = re.compile(
     r"((?<![\w^.])[-+]?(?:\d*\.?\d+(?:[eE][-+]?\d+)?|(?:nan|inf|ovf)\b)"
     r"|(?:(?<=[:=])|(?<=[:=] ))[^\W\d]\w*(?=[,;|]|$))"  # or a word, as in `state: ok`
 )
+_PLAIN_VALUE = r"(-?\d+(?:\.\d+)?)(?![\d.eE])"
 _KEY = re.compile(r"([^\W\d][\w.]*)(?: ?[\[(][^\])]*[\])])?\s*[:=]$")
 _DECIMAL_COMMA = re.compile(r"[:=] ?-?\d+,\d+(?![\d.]|,-?\d)")
 
@@ -23,6 +24,7 @@ class SerialLog:
     forms: list[Form]  # of the lines that make up one row; none where the values stand alone
     separator: str
     width: int
+    usual: re.Pattern[str] | None = None  # of a line that is a whole row, with a group for each cell
     _started: list[list[str]] = field(default_factory=list)  # the values of the row's lines so far
 
     @property
@@ -39,6 +41,8 @@ class SerialLog:
         return "".join(self._row(line) + "\n" for line in text.removesuffix("\n").split("\n")) if text else ""
 
     def _row(self, line: str) -> str:
+        if self.usual and (found := self.usual.fullmatch(line)):  # several times faster than parting it
+            return ",".join(found.groups()).replace(" ", "T")
         stamp, rest = _unstamped(line)
         if not rest:
             return ""
@@ -71,12 +75,20 @@ def serial_log(head: list[str], samples: bool) -> SerialLog | None:
     if sum(counts[form] for form in usual) > 0.6 * len(texts) and not own_clocks:
         in_order = dict.fromkeys(_parted(rest)[0] for _, rest in lines)
         forms = [form for form in in_order if form in usual]
-        return SerialLog(stamped, forms, ",", sum(len(form) - 1 for form in forms))
+        example = next(text for text in texts if _parted(text)[0] in usual)
+        pattern = _lines_like(example, stamped) if len(forms) == 1 else None
+        return SerialLog(stamped, forms, ",", sum(len(form) - 1 for form in forms), pattern)
     if not stamped or not texts:
         return None
     separator = find_separator(texts)
     widths = Counter(len(_cells(text, separator)) for text in texts)
     return SerialLog(True, [], separator, widths.most_common(1)[0][0])
+
+
+def _lines_like(text: str, stamped: bool) -> re.Pattern[str]:
+    """Matches the lines that have this one's texts, with plain numbers for its values."""
+    named = _PLAIN_VALUE.join(map(re.escape, _VALUE.split(text)[::2]))
+    return re.compile(rf"{_STAMP.pattern * stamped}\s*{named}\s*")
 
 
 def _unstamped(line: str) -> tuple[str, str]:

@@ -359,11 +359,11 @@ NAME_NOINLINE void name_fill_lanes(const name_lane_t *re, const name_lane_t *im,
     sum->total = energy;
 }
 
-NAME_INLINE void name_sum_powers(const int16_t *z, int count, name_long_sum_t *third, name_long_sum_t *fourth)
+NAME_INLINE void name_sum_powers(const int16_t *z, int count, bool skews, name_long_sum_t *third, name_long_sum_t *fourth)
 {
     for (int t = 0; t < count; t += 8) {
         const int16x8_t v = vldrhq_s16(&z[t]), squares = vrmulhq_s16(v, v);
-        if (third != NULL) { third->total = vmlaldavaq_s16(third->total, squares, v); }
+        if (skews) { third->total = vmlaldavaq_s16(third->total, squares, v); }
         fourth->total = vmlaldavaq_s16(fourth->total, squares, squares);
     }
 }
