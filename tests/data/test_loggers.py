@@ -1,9 +1,9 @@
 """What loggers, oscilloscopes and their programs write gives back the samples and the rate."""
 
 import json
-from dataclasses import replace
 import pickle
 import sys
+from dataclasses import replace
 
 import h5py
 import numpy as np
