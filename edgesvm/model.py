@@ -147,7 +147,9 @@ class Model:
 
     def device_inputs(self, X: Any, most_windows: int, **reading: Any) -> Any:
         """What the header takes of paths or recordings: rows, or windows spread evenly. Other X stays."""
-        is_one_recording = isinstance(self.signal, TurnSignal) and hasattr(X, "shape")
+        # As in `read`, a lone array is rows of features unless options say how to read it.
+        is_array = isinstance(self.signal, TurnSignal) and hasattr(X, "shape")
+        is_one_recording = is_array and bool(ReadOptions(**reading).given())
         if not (is_paths(X) or is_one_recording or holds_recordings(X, self.schema, self.signal)):
             return X
         if self.signal is None:
