@@ -135,6 +135,7 @@ def _with_terms(
     bits = 31 if precision.detail == Detail.WIDE else precision.coefficient_bits
     worst = (np.abs(coefficients).sum(axis=1) * peak + np.abs(biases)).max() + 1
     scale = 2.0 ** floor_log2(((1 << bits - 1) - 1) / max(np.abs(coefficients).max(), 1 / (peak * worst)))
+    scale = min(scale, 2.0 ** (floor_log2(0.9 * ceiling / worst) + 31))  # or a product would shift too far
     shift = max(0, math.ceil(math.log2(scale * worst / (0.9 * ceiling))))
     one = scale / 2**shift
     if one < 1:

@@ -241,7 +241,7 @@ def _prepared(stage: KernelStage) -> tuple[np.ndarray, Callable[[np.ndarray], np
         np.int64 if has_wide_products(stage) else np.int32
     )
     used, starts = np.unique(stage.term_scores[order], return_index=True)
-    spans = list(zip(used, starts, [*starts[1:], len(order)], strict=True))
+    spans = list(zip(used, starts, [*starts, len(order)][1:], strict=True))
 
     def add_terms(values: np.ndarray) -> np.ndarray:
         products = values[sources] * coefficients

@@ -1,6 +1,7 @@
 """The header on the host: equal to NumPy, free of warnings and undefined behaviour, and at its limits."""
 
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from edgesvm.errors import EdgeSVMError
 from edgesvm.fixed import probes
 from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.precision import Precision
+from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.reference import trace_words
 from edgesvm.targets.program import Program
 from edgesvm.targets.run import run
@@ -135,3 +137,14 @@ def test_counts_around_the_widths_of_indices(shape):
 def test_counts_beyond_the_limits_are_refused(shape, limit):
     with pytest.raises(EdgeSVMError, match=limit):
         random_model(**shape)[0].header("m")
+
+
+@pytest.mark.parametrize("detail", Detail)
+def test_a_machine_whose_vectors_all_count_for_nothing_answers_by_its_biases(detail):
+    """Training ends so where nothing beats always naming the largest class."""
+    model, X = random_model(dimensions=4, **COMPACT)
+    source = model.float_machine
+    source = replace(source, coefficients=1e-30 * source.coefficients, biases=np.array([0, 1.0, -1]))
+    model = replace(model, machine=quantise(source, X, Precision(detail=detail)), float_machine=source)
+    assert model.predict(X).tolist() == [1] * len(X)
+    assert verify(model, X).given == len(X)
