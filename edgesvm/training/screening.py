@@ -1,13 +1,11 @@
 """Learning a screen from a machine's own answers, and keeping it where it pays and does no harm."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from edgesvm.errors import QuantisationError
 from edgesvm.fixed.reference import points_of, score_and_decide
@@ -20,15 +18,14 @@ from edgesvm.options import DEFAULT_CORE, Budget
 from edgesvm.record import Screening
 from edgesvm.training.assembly import Assembly
 from edgesvm.training.gate.choice import USUAL_FLASH
+from edgesvm.training.screen_solver import solve_screen
 from edgesvm.training.task import Split, Task
 from edgesvm.training.workers import Workers
 
 _WIDTHS = (4, 8, 12, 16)
 _SEED_ROWS = 6000
-_NOISY_ROWS = 6000
+_NOISY_ROWS = 16_000
 _NOISE = 0.5  # of the usual distance from a row to its nearest vector
-_MISSED = 0.001  # the share of noisy rows whose winner may be screened out
-_SLOPES = (0.15, 0.2, 0.3, 0.45, 0.7)  # margins for one unit of log-odds
 _CAUTIONS = (0, 0.25, 0.5, 1, 1.5, 2, 3, 4)  # margins by which the screen can be loosened
 _LEAST_SAVING = 0.1
 _NEXT_TO_NOTHING = 0.02
@@ -110,32 +107,19 @@ def _tested(task: Task, splits: Sequence[Split], fold_models: Sequence[IntegerMa
 
 
 def _learn(task: Task, split: Split, machine: IntegerMachine, width: int) -> Estimates | None:
-    """Logistic regression on the machine's answers, at the slope that leaves the fewest classes to score."""
+    """From the machine's own sums for noisy points, which cover more ground than the rows."""
     if not machine.allows_screen:
         return None
+    assert isinstance(machine.scorer, KernelStage)
     points, spread = _noisy_points(task, split, machine)
     sums, winners, _ = score_and_decide(machine, points)
     if len(np.unique(winners)) < machine.n_classes:
         return None
-    seen = points[:, :width]
-    with warnings.catch_warnings(action="ignore"):  # about convergence; a rough fit serves
-        fit = LogisticRegression(C=10, max_iter=40).fit((seen - seen.mean(axis=0)) / spread, winners)
-    weights, offsets = fit.coef_ / spread, fit.intercept_ - fit.coef_ @ seen.mean(axis=0) / spread
-    if machine.n_classes == 2:
-        weights, offsets = np.outer([-0.5, 0.5], weights), np.array([-0.5, 0.5]) * offsets
-
-    odds, rows = seen @ weights.T + offsets, np.arange(len(points))
-    first = odds.argmax(axis=1)
-    own, behind = sums[rows, first] / machine.one, odds.max(axis=1, keepdims=True) - odds
-
-    def at(slope: float) -> tuple[int, Estimates]:
-        # A class is scored when `usual` is above this.
-        bars = own[:, None] - 1 + slope * behind
-        usual = np.quantile(np.where(first == winners, np.median(own) - 1, bars[rows, winners]), 1 - _MISSED)
-        bars[rows, first] = np.inf
-        return int((bars < usual).sum()), Estimates(slope * weights, slope * offsets, float(usual))
-
-    return min(map(at, _SLOPES), key=lambda pair: pair[0])[1]
+    middle, idle = points[:, :width].mean(axis=0), machine.scorer.biases.max() / machine.one
+    seen, rng = (points[:, :width] - middle) / spread, np.random.default_rng(task.seed)
+    planes, usual = solve_screen(seen, sums / machine.one, float(idle), rng)
+    weights = planes[:, :-1] / spread
+    return Estimates(weights, planes[:, -1] - weights @ middle, usual)
 
 
 def _noisy_points(task: Task, split: Split, machine: IntegerMachine) -> tuple[np.ndarray, float]:
