@@ -96,8 +96,8 @@ class CompactSVC(MachineClassifier):
         rows, labels, weights = X[sample], y[sample], self._class_weights(y)
         examples = Examples(X, y, weights[y])
         if self.teacher_C is not None:
-            gamma, rng = self.teacher_gamma or 1 / X.shape[1], np.random.default_rng(seed)
-            examples = taught_examples(rows, labels, weights, self.teacher_C, gamma, rng)
+            gamma = self.teacher_gamma or 1 / X.shape[1]
+            examples = taught_examples(rows, labels, weights, self.teacher_C, gamma, seed)
         if self.n_kept is not None and self.n_kept < X.shape[1]:
             first = self._learn(inputs, rows, labels, examples, _FIRST_FIT_SHARE).projection
             assert first is not None

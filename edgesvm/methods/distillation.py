@@ -4,6 +4,9 @@ A few hundred rows do not pin down a learned projection and free vectors, so a c
 The full SVM, with its fixed metric and exact penalty, does not, and it can label any number of points.
 """
 
+from functools import lru_cache
+
+import joblib
 import numpy as np
 
 from edgesvm.machine import Kernel, Machine
@@ -22,14 +25,20 @@ _COPIED_MARGIN = 0.5
 
 
 def taught_examples(
-    X: np.ndarray, y: np.ndarray, class_weights: np.ndarray, C: float, gamma: float, rng: np.random.Generator
+    X: np.ndarray, y: np.ndarray, class_weights: np.ndarray, C: float, gamma: float, seed: int
 ) -> Examples:
     """Points among the rows, with the answers and margins of an RBF SVM that is fitted to the rows."""
-    teacher = fit_svc(X, y, C, Kernel("rbf", gamma), class_weights).pooled
-    points = _points_among(X, class_weights[y], rng)
-    answers, margins = _leads(teacher, points)
-    margins = np.clip(margins / _COPIED_MARGIN, 0, 1).astype(np.float32, order="F")
-    return Examples(points, answers, np.ones(len(points)), margins)
+    points = _points_among(X, class_weights[y], np.random.default_rng(seed))
+    if not (lesson := _lesson(joblib.hash((X, y, class_weights, C, gamma, seed)))):
+        answers, margins = _leads(fit_svc(X, y, C, Kernel("rbf", gamma), class_weights).pooled, points)
+        lesson[:] = answers, np.clip(margins / _COPIED_MARGIN, 0, 1).astype(np.float32, order="F")
+    return Examples(points, lesson[0], np.ones(len(points)), lesson[1])
+
+
+@lru_cache(maxsize=8)
+def _lesson(digest: str) -> list[np.ndarray]:
+    """Where a teacher's answers and margins are kept, as a search tries many students on each of its splits."""
+    return []
 
 
 def _points_among(X: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -50,5 +50,8 @@ def tree_importances(X: np.ndarray, y: np.ndarray, seed: int, trees: int, **sett
     rows, weights = np.asfortranarray(X, dtype=np.float32), 1 / np.bincount(y)[y]
     tree = ExtraTreeClassifier(random_state=np.random.RandomState(seed), **settings)
     with config_context(skip_parameter_validation=True), np.errstate(invalid="ignore"):
-        each = [tree.fit(rows, y, weights, check_input=False).feature_importances_ for _ in range(trees)]
+        each = [
+            tree.fit(rows, y, weights, check_input=False).tree_.compute_feature_importances()
+            for _ in range(trees)
+        ]
     return np.maximum(np.nan_to_num(each), 0).mean(axis=0)

@@ -18,6 +18,7 @@ SMOOTHING, MAIN_SIZE, TEACHER = "noise", "n_vectors", "teacher_C"
 _MOST_VECTORS = 1024
 _MANY_FEATURES = 100
 _MOST_WEIGHED_FEATURES = 64
+_HANDFUL = 4  # of features: what the device works on at a time
 _DIMENSIONS = (4, 8, 12, 16, 24, 32)
 _USUAL_DIMENSIONS = 12
 _NOISES = (0.05, 0.2, 0.4, 0.6, 0.9, 1.4, 2.0)
@@ -65,6 +66,23 @@ class SizeSpace:
             others += [{"noise": 2.0}, fewest | {"noise": 0.9}, whitened | fewest]
         return others
 
+    def on_a_handful(self) -> dict[str, Any] | None:
+        """What reads only a few features, and spends the savings on vectors.
+
+        Where classes lie in fine patterns along those few, every other feature blurs them. Dropping features
+        one step at a time would not show that, as the first steps only lose.
+        """
+        pool = [count for count in self.feature_counts if _HANDFUL < count <= _MOST_WEIGHED_FEATURES]
+        if self._grouped or not pool:
+            return None
+        vectors = self.axes["n_vectors"]
+        return {name: axis.start for name, axis in self.axes.items()} | {
+            "n_features": pool[-1],
+            "n_kept": _HANDFUL,
+            "n_dimensions": _HANDFUL,
+            "n_vectors": _nearest(vectors.values, 2 * vectors.start),
+        }
+
     def taught_by(self, svm: Mapping[str, Any]) -> dict[str, Any]:
         """What makes a model learn from the SVM of these parameters, which has done the smoothing."""
         teacher = {"teacher_C": svm["C"], "teacher_gamma": svm["gamma"]}
@@ -76,9 +94,11 @@ def by_own_choice(params: Mapping[str, Any], ladders: Ladders) -> Ladders:
 
     That beats the trees' ranking, unless features are so many that the model's weights are mostly noise.
     """
-    if "n_features" not in ladders or "n_kept" in params or params["n_features"] > _MOST_WEIGHED_FEATURES:
+    if "n_features" not in ladders or params["n_features"] > _MOST_WEIGHED_FEATURES:
         return ladders
     others = {name: values for name, values in ladders.items() if name != "n_features"}
+    if "n_kept" in params:
+        return others
     counts = tuple(count for count in ladders["n_features"] if count <= params["n_features"])
     return {"n_kept": counts} | others
 

@@ -13,6 +13,7 @@ from edgesvm.fixed.reference import classify, deviations
 from edgesvm.fixed.stages import WIDEST_RANGE, IntegerMachine
 from edgesvm.fixed.widths import Fidelity, Probe, choose_precision, measure_fidelity
 from edgesvm.machine import GateKind, Machine
+from edgesvm.methods.names import SIZED
 from edgesvm.options import Options
 from edgesvm.record import GatePlan, Screening
 from edgesvm.training.assembly import Assembly, assemble, gated, probes_of
@@ -26,6 +27,8 @@ from edgesvm.training.task import Fit, Recipe, Split, Task
 from edgesvm.training.workers import Workers
 
 _FINAL_EFFORT = 4  # of the one fit that is kept, over that of its many fold models
+_STUCK = 0.002  # of accuracy
+_MOST_STARTS = 3
 _FOLDS = 5
 _MANY_FOLDS = 16
 _SMALL_TABLE_ROWS = 4000
@@ -81,6 +84,8 @@ def finish(
     )
 
     typical = whole.typical_rows(task)
+    if recipe.method == SIZED:
+        fit = _unless_stuck(task, whole, fit, recipe, splits, fold_models)
     own = Probe(fit.machine, task.X[typical], task.X[typical], task.y[typical])
     probes = [own, *probes_of(task, splits, fold_models)]
     precision, fidelity = choose_precision(probes)
@@ -134,6 +139,29 @@ def finish(
         held_out,
         float(np.mean(classify(integer, own.X).nearest == own.y)),
     )
+
+
+def _unless_stuck(
+    task: Task, whole: Split, fit: Fit, recipe: Recipe, splits: list[Split], fold_models: list[Machine]
+) -> Fit:
+    """The fit, or one from another start if it does worse on its own rows than fold models do on new ones.
+
+    A model with no vector to spare now and then ends with one in the wrong place.
+    """
+
+    def right(machine: Machine, rows: np.ndarray) -> np.ndarray:
+        return machine.predict(task.X[rows]) == task.y[rows]
+
+    usual = np.concatenate(
+        [right(model, split.test) for model, split in zip(fold_models, splits, strict=True)]
+    )
+    tested = np.concatenate([split.test for split in splits])
+    scored = [(right(fit.machine, tested).mean(), fit)]
+    while scored[-1][0] < usual.mean() - _STUCK and len(scored) < _MOST_STARTS:
+        reseeded = replace(task, seed=task.seed + len(scored))
+        fit = replace(recipe, effort=_FINAL_EFFORT * recipe.effort).fit(reseeded, whole)
+        scored.append((right(fit.machine, tested).mean(), fit))
+    return max(scored, key=lambda pair: pair[0])[1]
 
 
 def add_gate(task: Task, plain: Assembly, options: Options) -> tuple[IntegerMachine, HeldOut]:

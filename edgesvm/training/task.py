@@ -103,18 +103,26 @@ class Split:
     train: np.ndarray
     test: np.ndarray
     scaler: Inputs
-    importances: np.ndarray  # of the scaler's inputs; the largest is 1
+    _ranked: list[np.ndarray] = field(default_factory=list)  # holds the importances once they are known
 
     @classmethod
     def of(cls, task: Task, train: np.ndarray, test: np.ndarray) -> "Split":
         rows = train[stratified_sample(task.y[train], _SCALER_ROWS, task.seed)]
-        scaler = fit_scaler(task.X[rows], task.y[rows])
-        rows = rows[stratified_sample(task.y[rows], _IMPORTANCE_ROWS, task.seed)]
-        importances = selection_importances(scaler(task.X[rows]), task.y[rows], task.seed)
-        return cls(train, test, scaler, np.where(scaler.columns == task.alarm_column, 1, importances))
+        return cls(train, test, fit_scaler(task.X[rows], task.y[rows]))
 
-    def best_inputs(self, count: int | None) -> Inputs:
-        return self.scaler.take(most_important(self.importances, count))
+    def importances(self, task: Task) -> np.ndarray:
+        """Of the scaler's inputs; the largest is 1. On a small table they take longer than a fit."""
+        if not self._ranked:
+            rows = self.typical_rows(task, _SCALER_ROWS)
+            rows = rows[stratified_sample(task.y[rows], _IMPORTANCE_ROWS, task.seed)]
+            found = selection_importances(self.scaler(task.X[rows]), task.y[rows], task.seed)
+            self._ranked.append(np.where(self.scaler.columns == task.alarm_column, 1, found))
+        return self._ranked[0]
+
+    def best_inputs(self, task: Task, count: int | None) -> Inputs:
+        if count is None or count >= len(self.scaler.columns):
+            return self.scaler
+        return self.scaler.take(most_important(self.importances(task), count))
 
     def typical_rows(self, task: Task, count: int = 2000) -> np.ndarray:
         return self.train[stratified_sample(task.y[self.train], count, task.seed)]
@@ -150,7 +158,7 @@ class Recipe:
 
     def fit(self, task: Task, split: Split) -> Fit:
         params = dict(self.params)
-        scaler = split.best_inputs(params.pop("n_features", None))
+        scaler = split.best_inputs(task, params.pop("n_features", None))
         rows = split.train[stratified_sample(task.y[split.train], self.most_rows or len(task.y), task.seed)]
         method, y = METHODS[self.method], task.y[rows]
         estimator = method.for_tuning(params) if self.stand_in else method.estimator(**params)

@@ -31,10 +31,15 @@ ALARM_PLAN = GatePlan("alarm", spheres=1, dimensions=1, doubt=0.5)
 def watching(task: Task, split: Split, machine: Machine, plan: GatePlan) -> Machine:
     """The machine, also reading the features that only its gate needs."""
     own = machine.inputs
-    importances = _feature_weights(task, split) if plan.space == "weighted" else split.importances
-    watched = split.scaler.take(most_important(importances, plan.watched))
+    reads_all = len(own.columns) == len(split.scaler.columns)
+    if not plan.watched or reads_all or (machine.vectors is not None and machine.projection is None):
+        return machine
+    if plan.space == "weighted":
+        watched = split.scaler.take(most_important(_feature_weights(task, split), plan.watched))
+    else:
+        watched = split.best_inputs(task, plan.watched)
     extra = watched.take(~np.isin(watched.columns, own.columns))
-    if not len(extra.columns) or (machine.vectors is not None and machine.projection is None):
+    if not len(extra.columns):
         return machine
     inputs = own.joined(extra)
     spread = (own.columns[:, None] == inputs.columns).astype(float)

@@ -28,6 +28,7 @@ _FIRST_SVM_ROWS = 6000  # its time grows with the square of the rows, so a large
 _LEAST_SVM_LEAD, _MOST_SVM_LEAD = 0.003, 0.015
 _MOST_TAUGHT_ROWS = 2500  # more rows teach a small model as well as an SVM can
 _LUCK = 0.5  # standard errors by which the optimiser alone makes two fits differ
+_PLAIN_LEAD = 1.5  # standard errors
 _MOST_FINALISTS = 6
 _MOST_LINEAR_CLASSES = 5
 _CLOSE_EFFORT = 3  # of trials, once the full SVM might win
@@ -45,7 +46,7 @@ class Search:
         task, split = trials.task, trials.splits[0]
         grouped, budgeted = task.has_few_groups, bool(sizer.budget.limits)
         self._middling = task.groups is None and len(task.y) in _MIDDLING_ROWS
-        self._space = SizeSpace(split.importances, task.n_classes, len(split.train), grouped, budgeted)
+        self._space = SizeSpace(split.importances(task), task.n_classes, len(split.train), grouped, budgeted)
 
     def finalists(self, method: str, fixed: Mapping[str, Any]) -> list[Trial]:
         """In order of preference. Under a budget the last are the smallest possible, fitting or not."""
@@ -142,6 +143,8 @@ class Search:
         if self._middling:  # whitening can stand in for less noise at one size, but does not grow as well
             shape.pop("whiten", None)
         best = self._smoother(self.trials.climb(starts, shape, least_gain=_LUCK), shape)
+        if not fixed:
+            best = self._on_a_handful(best)
         if self._middling:
             best = self.trials.run([replace(best.recipe, effort=_MIDDLING_EFFORT)])[0]
         best = self._grown(self._taught(best, full), ladders, full)
@@ -152,7 +155,8 @@ class Search:
 
         self.trials.workers.announce("Shrinking it")
         leader = max(self._worthwhile(self._tried(SIZED)), key=lambda trial: trial.quality)
-        if full and leader.accuracy < _match(full) and not self.sizer.budget.limits:
+        # One that is only just behind goes on, since it may be fitting noise that a smaller one would not.
+        if full and leader.accuracy + 2 * leader.tolerance < _match(full) and not self.sizer.budget.limits:
             return leader
         if self.trials.task.alarm_column is None:  # only the ranking knows that this one must stay
             ladders = by_own_choice(best.recipe.params, ladders)
@@ -171,6 +175,14 @@ class Search:
             return best
         self._passed_over.append(best)
         return smoother
+
+    def _on_a_handful(self, best: Trial) -> Trial:
+        """The model of very few features, if plainly better. One that is as good stays a candidate."""
+        params = self._space.on_a_handful()
+        if params is None or self.trials.task.alarm_column is not None:
+            return best
+        few = self.trials.race([best.recipe.but(**params)], best, best.quality)[0]
+        return few if few.quality > best.quality + _PLAIN_LEAD * best.standard_error else best
 
     def _taught(self, best: Trial, full: Trial | None) -> Trial:
         """Where the full SVM leads on a small table, a model that learns from it, if that does as well."""
@@ -223,5 +235,5 @@ def _candidate(recipe: Recipe) -> Recipe:
 
 def _match(rival: Trial) -> float:
     """The accuracy that counts as matching a far larger model's."""
-    lead = min(max(1.5 * rival.standard_error, _LEAST_SVM_LEAD), _MOST_SVM_LEAD)
+    lead = min(max(2 * rival.standard_error, _LEAST_SVM_LEAD), _MOST_SVM_LEAD)
     return rival.accuracy - max(lead, rival.group_error)

@@ -69,7 +69,7 @@ class Sizer:
                 recipe = stepped(best.recipe, name, ladders[name], -stride)
                 trial = recipe and self.trials.race([recipe], best, floor)[0]
                 if trial and trial.quality >= floor:
-                    strides[name] = 2 if trial.quality >= (best.quality + floor) / 2 else 1
+                    strides[name] = 2 * stride if trial.quality >= (best.quality + floor) / 2 else 1
                     best = trial
                 elif trial and stride > 1:
                     strides[name] = 1

@@ -64,7 +64,7 @@ class Trials:
         if task.groups is None and len(task.y) < SMALL_TABLE_ROWS:
             # A second shuffle halves the luck of the first.
             folds += task.folds(_FOLDS, tested, salt=2)
-        self.splits = workers.map(Split.of, [(task, *fold) for fold in folds])
+        self.splits = workers.map(_ranked_split, [(task, *fold) for fold in folds])
         self._done: dict[tuple[str, int], Trial] = {}
         self._outcomes: dict[str, list[Outcome]] = {}
         tested_rows = np.concatenate([split.test for split in self.splits])
@@ -163,6 +163,13 @@ class Trials:
         group_error = float(np.std(by_split) / math.sqrt(max(len(by_split) - 1, 1)))
         kept = list(filter(None, machines))
         return Trial(recipe, kept, accuracy, quality, error, group_error, float(right.mean()), soft)
+
+
+def _ranked_split(task: Task, train: np.ndarray, test: np.ndarray) -> Split:
+    """Ranked here, or each process that is sent the split would rank it again."""
+    split = Split.of(task, train, test)
+    split.importances(task)
+    return split
 
 
 def _attempt(task: Task, recipe: Recipe, split: Split, keep: bool) -> Outcome:

@@ -13,7 +13,7 @@ _FINE_TUNING_ROWS = 10_000
 def axes_of(trials: Trials, recipe: Recipe) -> dict[str, Axis]:
     task, split = trials.task, trials.splits[0]
     rows = split.typical_rows(task)
-    scaled = split.best_inputs(recipe.params.get("n_features"))(task.X[rows])
+    scaled = split.best_inputs(task, recipe.params.get("n_features"))(task.X[rows])
     return METHODS[recipe.method].axes(recipe.params, scaled, task.y[rows])
 
 
