@@ -8,6 +8,8 @@ import numpy as np
 
 from edgesvm.decision import Neighbours, Rule, decide, row_blocks
 
+SURFACE_ERROR = 2e-3  # how far from 1 a solver may leave the score of a row on a sphere's surface
+
 
 class GateKind(StrEnum):
     """What a gate measures a row's remoteness by."""

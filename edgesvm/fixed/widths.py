@@ -13,7 +13,7 @@ from edgesvm.fixed.precision import Precision
 from edgesvm.fixed.quantise import quantise
 from edgesvm.fixed.reference import classify
 from edgesvm.fixed.stages import IntegerMachine
-from edgesvm.machine import GateKind, Machine
+from edgesvm.machine import SURFACE_ERROR, GateKind, Machine
 
 MOST_LOSS = 0.002
 MOST_DISAGREEMENT = 0.0015
@@ -35,6 +35,17 @@ class Probe:
     def expected(self) -> tuple[np.ndarray, np.ndarray]:
         return self.machine.decide(self.X)
 
+    @cached_property
+    def ties(self) -> np.ndarray:
+        """A mask of the rows on which the float model makes no real decision."""
+        sizes = np.abs(self.expected[1])
+        ties = sizes < _TIE
+        if self.machine.gate_kind is GateKind.SCORES:  # a row that two classes share lies on both surfaces
+            close = np.flatnonzero(sizes < SURFACE_ERROR)
+            if len(close):
+                ties[close] |= np.abs(self.machine.scores(self.X[close]).max(axis=1) - 1) < SURFACE_ERROR
+        return ties
+
     def thinned(self, most_rows: int) -> "Probe":
         step = -(-len(self.X) // most_rows)
         return replace(self, X=self.X[::step], y=None if self.y is None else self.y[::step])
@@ -54,7 +65,7 @@ def measure_fidelity(pairs: Iterable[tuple[Probe, IntegerMachine]]) -> Fidelity:
     rows = changed = lost = drift = size = 0.0
     for probe, integer in pairs:
         verdicts, (nearest, margin) = classify(integer, probe.X), probe.expected
-        answers = np.where(np.abs(margin) < _TIE, nearest, verdicts.nearest)
+        answers = np.where(probe.ties, nearest, verdicts.nearest)
         truth = nearest if probe.y is None else probe.y
         rows += len(nearest)
         changed += (answers != nearest).sum()

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgesvm.machine import Inputs, Machine
+from edgesvm.machine import SURFACE_ERROR, Inputs, Machine
 from edgesvm.methods.base import MachineClassifier
 from edgesvm.methods.clustering import class_whitening
 from edgesvm.methods.folds import make_folds
@@ -20,10 +20,8 @@ _MULTIPLES = (1.0, 2.0, 4.0, 8.0)
 _WHITENED_MULTIPLES = (0.5, 1.5, 4.0, 8.0)
 _OVERLAPPING_MULTIPLES = (0.125, 0.5, 2.0)
 _OVERLAPS = (0.3, 0.6, 0.9)
-_OVERLAP_NU, _OVERLAP_NEGATIVES = (
-    10,
-    3,
-)  # multiples of the usual: it is the other classes that place a surface
+# Multiples of the usual: it is the other classes that place a surface.
+_OVERLAP_NU, _OVERLAP_NEGATIVES = 10, 3
 _MOST_WHITENED_FEATURES = 128
 _FEW_ERRORS = 0.03
 _LEAST_GAIN = 0.01  # in accuracy, for which a form that is worse at rejecting is taken
@@ -39,6 +37,7 @@ class _Form(NamedTuple):
     """The parameters that cross-validation chooses."""
 
     gamma_multiple: float
+    weigh_features: bool
     whiten: bool
     overlap: float
 
@@ -50,6 +49,7 @@ class SphereClassifier(MachineClassifier):
     gamma_multiple: "auto" cross-validates 1, 2, 4 and 8, and of those within half a point in accuracy
         takes the smallest that is as good at rejecting a class whose sphere is taken away.
     weigh_features: multiply each feature by its importance, and divide it by its local spread.
+        "auto" does, unless features are too many to whiten and the search finds it plainly less accurate.
     whiten: instead, measure in a space in which the classes are round.
     overlap: the share of a class that may be given up where it overlaps the others. Above 0, every row
         costs the same to misplace, so a common class prevails over a rare one.
@@ -68,7 +68,7 @@ class SphereClassifier(MachineClassifier):
     _requirements: ClassVar[dict[str, Requirement]] = {
         "gamma": GAMMA,
         "gamma_multiple": one_of("auto") | POSITIVE,
-        "weigh_features": FLAG,
+        "weigh_features": one_of("auto") | FLAG,
         "whiten": one_of("auto") | FLAG,
         "overlap": one_of("auto") | number("a number from 0 to below 1", lambda value: 0 <= value < 1),
         "nu": POSITIVE,
@@ -84,7 +84,7 @@ class SphereClassifier(MachineClassifier):
         *,
         gamma: float | str = "scale",
         gamma_multiple: float | str = "auto",
-        weigh_features: bool = True,
+        weigh_features: bool | str = "auto",
         whiten: bool | str = "auto",
         overlap: float | str = "auto",
         nu: float = 0.5,
@@ -138,7 +138,8 @@ class SphereClassifier(MachineClassifier):
     def _search(self, groups: np.ndarray | None) -> _Form:
         """Tight spheres reject best, so they give way only to a form that is plainly more accurate."""
         X, y = self.rows_[self._sample()], self.row_classes_[self._sample()]
-        first = _Form(_MULTIPLES[0], self._unless_auto("whiten"), float(self._unless_auto("overlap")))
+        whiten, overlap = self._unless_auto("whiten"), float(self._unless_auto("overlap"))
+        first = _Form(_MULTIPLES[0], bool(self.weigh_features), whiten, overlap)
         if len(self.classes_) == 1 or not (folds := make_folds(y, groups, _FOLDS, self.seed_)):
             return first
         # Weights that had seen the held-out rows would flatter the weighted forms.
@@ -157,6 +158,8 @@ class SphereClassifier(MachineClassifier):
         found, luck = {tight: accuracy + _LEAST_GAIN}, np.sqrt(accuracy * (1 - accuracy) / len(y))
         if self.whiten == "auto" and X.shape[1] <= _MOST_WHITENED_FEATURES:
             found.update([best_multiple(tight._replace(whiten=True), _WHITENED_MULTIPLES)])
+        if self.weigh_features == "auto" and X.shape[1] > _MOST_WHITENED_FEATURES:  # weights may be noise
+            found.update([best_multiple(tight._replace(weigh_features=False), _MULTIPLES)])
         for start in list(found):
             for overlap in _OVERLAPS if self.overlap == "auto" else ():
                 form, accuracy = best_multiple(start._replace(overlap=overlap), _OVERLAPPING_MULTIPLES)
@@ -176,6 +179,7 @@ class SphereClassifier(MachineClassifier):
         """The form at the best of these multiples, and its accuracy."""
         scores, inputs = [], Inputs.identity(X.shape[1])
         for train, test, weights in folds:
+            weights = weights if form.weigh_features else 1
             points = X @ class_whitening(X[train], y[train]) if form.whiten else X * weights
             problems = [
                 self._problem(points[train], y[train], label, form.overlap)
@@ -197,8 +201,10 @@ class SphereClassifier(MachineClassifier):
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> Machine:
         self.whitening_ = None
+        if self._unless_auto("whiten") or not self._setting("weigh_features"):
+            self.feature_weights_ = np.ones(X.shape[1])
         if self._unless_auto("whiten"):
-            self.feature_weights_, sample = np.ones(X.shape[1]), self._sample()
+            sample = self._sample()
             self.whitening_ = class_whitening(self.rows_[sample], self.row_classes_[sample])
         if isinstance(self.gamma, str):
             self.gamma_ = self._setting("gamma_multiple") / class_spread(*self._sampled_points())
@@ -253,5 +259,6 @@ def _merits(scores: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     """From held-out (rows, classes) scores: accuracy, and the share rejected without their own sphere."""
     best = scores.max(axis=1)
     rivals = np.where(y[:, None] == np.arange(scores.shape[1]), 0, scores).max(axis=1)
-    right = (scores.argmax(axis=1) == y) & (best > _VANISHED)
+    own = scores[np.arange(len(y)), y]
+    right = (own - rivals > SURFACE_ERROR * own) & (own > _VANISHED)  # a row on two surfaces is a toss-up
     return float(right.mean()), float(np.mean(rivals < np.quantile(best, _USUAL_REJECT)))

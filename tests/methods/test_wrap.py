@@ -7,6 +7,7 @@ import pytest
 from sklearn.datasets import make_blobs
 from sklearn.metrics.pairwise import rbf_kernel
 
+import edgesvm
 from edgesvm.errors import DataError
 from edgesvm.methods.sphere import fit_sphere
 from edgesvm.methods.wrap import Change, WrappingClassifier
@@ -137,3 +138,20 @@ def test_where_classes_overlap_the_common_one_prevails():
     model, tight = (WrappingClassifier(overlap=each).fit(X[:300], y[:300]) for each in ("auto", 0))
     best = np.mean((X.sum(axis=1) > 1 + np.log(3)) == y)  # the Bayes rule
     assert model.score(X[300:], y[300:]) > best - 0.05 > tight.score(X[300:], y[300:])
+
+
+def test_rows_that_two_classes_share_do_not_stop_the_integer_model():
+    """They lie on both surfaces, so which class the float model gives them is no decision to preserve."""
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 4
+    X = (np.eye(4)[y] != (rng.random((300, 4)) < 0.15)).astype(float)
+    model = edgesvm.train(X, y, method="wrap", gamma_multiple=4, reject=0, jobs=1)
+    assert model.record.fidelity.disagreement < 0.01
+
+
+def test_features_go_unweighted_where_rows_are_too_few_to_weigh_them():
+    rng = np.random.default_rng(0)
+    y = np.arange(1060) % 2
+    X = rng.normal(size=(1060, 300)) + 0.33 * y[:, None]
+    model, weighed = (WrappingClassifier(weigh_features=each).fit(X[:60], y[:60]) for each in ("auto", True))
+    assert model.score(X[60:], y[60:]) > 0.93 > weighed.score(X[60:], y[60:])
