@@ -97,7 +97,7 @@ class CompactSVC(MachineClassifier):
         examples = Examples(X, y, weights[y])
         if self.teacher_C is not None:
             gamma = self.teacher_gamma or 1 / X.shape[1]
-            examples = taught_examples(rows, labels, weights, self.teacher_C, gamma, seed)
+            examples = taught_examples(rows, labels, weights, self.teacher_C, gamma, seed, self.effort)
         if self.n_kept is not None and self.n_kept < X.shape[1]:
             first = self._learn(inputs, rows, labels, examples, _FIRST_FIT_SHARE).projection
             assert first is not None

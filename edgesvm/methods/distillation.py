@@ -17,6 +17,8 @@ from edgesvm.methods.svm import fit_svc
 
 _POINTS_PER_ROW = 8
 _FEWEST_POINTS, _MOST_POINTS = 1500, 6000
+# A longer fit would learn so few by heart, and gets as many times more, within these limits.
+_MOST_EFFORT, _MOST_VALUES = 6, 4_000_000
 _NEIGHBOURS = 10
 _TOWARD_NEIGHBOUR = 0.5  # at most, of the way there
 _LOCAL_SPREAD = 0.4  # of the difference between two neighbours
@@ -25,11 +27,13 @@ _COPIED_MARGIN = 0.5
 
 
 def taught_examples(
-    X: np.ndarray, y: np.ndarray, class_weights: np.ndarray, C: float, gamma: float, seed: int
+    X: np.ndarray, y: np.ndarray, class_weights: np.ndarray, C: float, gamma: float, seed: int, effort: int
 ) -> Examples:
     """Points among the rows, with the answers and margins of an RBF SVM that is fitted to the rows."""
-    points = _points_among(X, class_weights[y], np.random.default_rng(seed))
-    if not (lesson := _lesson(joblib.hash((X, y, class_weights, C, gamma, seed)))):
+    usual = int(np.clip(_POINTS_PER_ROW * len(X), _FEWEST_POINTS, _MOST_POINTS))
+    count = max(usual, min(usual * min(effort, _MOST_EFFORT), _MOST_VALUES // X.shape[1]))
+    points = _points_among(X, class_weights[y], count, np.random.default_rng(seed))
+    if not (lesson := _lesson(joblib.hash((X, y, class_weights, C, gamma, seed, count)))):
         answers, margins = _leads(fit_svc(X, y, C, Kernel("rbf", gamma), class_weights).pooled, points)
         lesson[:] = answers, np.clip(margins / _COPIED_MARGIN, 0, 1).astype(np.float32, order="F")
     return Examples(points, lesson[0], np.ones(len(points)), lesson[1])
@@ -37,13 +41,12 @@ def taught_examples(
 
 @lru_cache(maxsize=8)
 def _lesson(digest: str) -> list[np.ndarray]:
-    """Where a teacher's answers and margins are kept, as a search tries many students on each of its splits."""
+    """Holds a teacher's answers and margins, since a search tries many students on each of its splits."""
     return []
 
 
-def _points_among(X: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _points_among(X: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Rows moved in the directions in which their neighbours lie, which is where new rows will fall."""
-    count = int(np.clip(_POINTS_PER_ROW * len(X), _FEWEST_POINTS, _MOST_POINTS))
     near = min(_NEIGHBOURS + 1, len(X))
     neighbours = np.argpartition(squared_distances(X, X), near - 1, axis=1)[:, :near]
     seeds = drawn(weights / weights.sum(), count, rng)

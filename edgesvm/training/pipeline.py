@@ -65,7 +65,7 @@ def train_on(dataset: Dataset, options: Options) -> Model:
             search = Search(trials, Sizer(trials, options, fills))
             candidates = [Candidate(trial.recipe, trial) for trial in search.finalists(method, params)]
         else:
-            candidates = [Candidate(_tuned(task, recipe, workers))]
+            candidates = list(map(Candidate, _tuned(task, recipe, workers)))
         finished, trial = _first_that_serves(task, candidates, options, fills, workers)
     model = model_of(dataset, classes, task, finished, options, search, trial)
     model = replace(model, unit=unit, profiles=profiles_of(task.X, task.y, len(classes)))
@@ -83,10 +83,13 @@ def _with_false_alarms(options: Options, classes: np.ndarray, known: tuple[str, 
     return replace(options, reject=options.false_alarms, false_alarms=None) if healthy.all() else options
 
 
-def _tuned(task: Task, recipe: Recipe, workers: Workers) -> Recipe:
-    if not METHODS[recipe.method].axes(recipe.params, task.X[:100], task.y[:100]):
-        return recipe
-    return replace(tune(Trials(task, workers), recipe).recipe, most_rows=None, stand_in=False)
+def _tuned(task: Task, recipe: Recipe, workers: Workers) -> list[Recipe]:
+    """The best, then the same at each smaller C, as a large one can cancel beyond what 32 bits hold."""
+    if not (axes := METHODS[recipe.method].axes(recipe.params, task.X[:100], task.y[:100])):
+        return [recipe]
+    best = replace(tune(Trials(task, workers), recipe).recipe, most_rows=None, stand_in=False)
+    smaller = [C for C in axes["C"].values[::-1] if best.params["C"] > C] if "C" in axes else []
+    return [best, *(best.but(C=C) for C in smaller)]
 
 
 def _with_class_indices(params: Mapping[str, Any], classes: np.ndarray) -> Mapping[str, Any]:
@@ -115,6 +118,8 @@ def _first_that_serves(
         finished[attempt] = trial
         if options.budget.strain(attempt.cost) <= 1 and (trial is None or _lives_up_to(attempt, trial)):
             return attempt, trial
+        if trial is None:  # a smaller C makes no smaller model
+            break
     if not finished:
         raise failure
     if fitting := [attempt for attempt in finished if options.budget.strain(attempt.cost) <= 1]:

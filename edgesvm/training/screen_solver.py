@@ -33,7 +33,10 @@ def solve_screen(
     Z, sums = np.vstack([points.T, np.ones(len(points))]).astype(np.float32), sums.T.astype(np.float32)
     winners, values = sums.argmax(axis=0), np.zeros(len(sums) * len(Z) + 1, np.float32)
     planes, values[-1] = values[:-1].reshape(len(sums), -1), np.median(sums.max(axis=0)) + 1
-    for gradient, steps, rate in ((_logistic, _LOGISTIC_STEPS, _LOGISTIC_RATE), (_work, _STEPS, _RATE)):
+    for gradient, steps, rate in (
+        (_logistic_gradient, _LOGISTIC_STEPS, _LOGISTIC_RATE),
+        (work_gradient, _STEPS, _RATE),
+    ):
         momentum, power = np.zeros_like(values), np.full_like(values, 1e-12)
         for step, rows in enumerate(rng.integers(len(points), size=(steps, _BATCH))):
             z = Z.take(rows, axis=1)
@@ -47,7 +50,7 @@ def solve_screen(
     return planes.astype(np.float64), float(values[-1])
 
 
-def _logistic(
+def _logistic_gradient(
     estimates: np.ndarray, sums: np.ndarray, winners: np.ndarray, usual: float, idle: float
 ) -> tuple[np.ndarray, float]:
     chances = softmax(estimates / _SLOPE, axis=0)
@@ -55,7 +58,7 @@ def _logistic(
     return chances, 0
 
 
-def _work(
+def work_gradient(
     estimates: np.ndarray, sums: np.ndarray, winners: np.ndarray, usual: float, idle: float
 ) -> tuple[np.ndarray, float]:
     """The loss's gradient by the (classes, rows) estimates and by `usual`, over _SHARPNESS."""

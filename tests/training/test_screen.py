@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import edgesvm
 from edgesvm.codegen.self_test import stage_checksums
@@ -14,6 +15,7 @@ from edgesvm.fixed.reference import apply_screen, classify, points_of
 from edgesvm.fixed.screen import screen_outcome
 from edgesvm.fixed.stages import Affine, Screen
 from edgesvm.testing.models import random_model
+from edgesvm.training.screen_solver import work_gradient
 from tests.helpers.examples import QUICK, blobs
 from tests.helpers.machines import VARIANTS
 
@@ -116,3 +118,25 @@ def test_a_file_whose_screen_does_not_fit_is_refused(fault, tmp_path):
     replace(model, machine=machine).save(tmp_path / "m.esvm")
     with pytest.raises(ModelFileError, match="whole model"):
         edgesvm.load(tmp_path / "m.esvm")
+
+
+def test_the_solver_s_gradient_is_that_of_the_loss_that_it_states():
+    rng = np.random.default_rng(0)
+    estimates, sums = rng.normal(size=(2, 4, 30))
+    winners, idle, step = sums.argmax(axis=0), -1.5, 1e-6
+
+    def loss(estimates, usual):
+        total = 0
+        for e, s, winner in zip(estimates.T, sums.T, winners, strict=True):
+            first, second = np.argsort(-e)[:2]
+            for start, other in ((first, second), (second, first)):
+                excess = 3 * (e - e[start] - (s[start] - usual - 1))
+                missed = 60 * (start != winner) * np.log1p(np.exp(-excess[winner]))
+                work = np.delete(expit(excess), start).sum() + missed if s[start] - idle >= 1 else 3
+                total += expit(3 * (e[start] - e[other])) * work
+        return total / 3
+
+    by_estimate, by_usual = work_gradient(estimates, sums, winners, 0.3, idle)
+    nudge = rng.normal(size=estimates.shape)
+    change = loss(estimates + step * nudge, 0.3 + step) - loss(estimates, 0.3)
+    assert change / step == pytest.approx((by_estimate * nudge).sum() + by_usual, rel=1e-4)

@@ -186,14 +186,18 @@ class Search:
 
     def _taught(self, best: Trial, full: Trial | None) -> Trial:
         """Where the full SVM leads on a small table, a model that learns from it, if that does as well."""
-        few_rows = len(self.trials.splits[0].train) <= _MOST_TAUGHT_ROWS
-        if not (full and few_rows and full.quality > best.quality) or TEACHER in best.recipe.params:
+        if (recipe := self._student(best, full)) is None:
             return best
-        recipe = best.recipe.but(**self._space.taught_by(full.recipe.params))
         # The best of many tries owes more to luck than this one, but tends to read fewer features.
         bar = best.quality - max(_LUCK * best.standard_error - _LEAST_SVM_LEAD, 0)
         student = self.trials.race([recipe], best, bar)[0]
         return student if student.quality >= bar else best
+
+    def _student(self, best: Trial, full: Trial | None) -> Recipe | None:
+        few_rows = len(self.trials.splits[0].train) <= _MOST_TAUGHT_ROWS
+        if not (full and few_rows and full.quality > best.quality) or TEACHER in best.recipe.params:
+            return None
+        return best.recipe.but(**self._space.taught_by(full.recipe.params))
 
     def _grown(self, best: Trial, ladders: Ladders, full: Trial | None) -> Trial:
         steps = {name: step for name, step in GROWTH.items() if name in ladders}
@@ -201,6 +205,9 @@ class Search:
         while best.accuracy < 1 and self.sizer.fits(best):
             larger = [stepped(best.recipe, name, ladders[name], step) for name, step in steps.items()]
             behind = full is not None and best.accuracy < full.accuracy - _LEAST_SVM_LEAD
+            # A teacher has examples for any number of vectors, where the rows may not.
+            if behind and MAIN_SIZE in steps and (student := self._student(best, full)):
+                larger.append(stepped(student, MAIN_SIZE, ladders[MAIN_SIZE], steps[MAIN_SIZE]))
             bar = best.quality + (best.tolerance / 2 if behind else share * best.worthwhile_gain)
             tried = self.trials.race(filter(None, larger), best, bar)
             leader = max(tried, key=lambda trial: trial.quality, default=best)
