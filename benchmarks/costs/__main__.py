@@ -28,7 +28,7 @@ from edgesvm.targets.cores import CORES, DEFAULT_BLOCK
 from edgesvm.testing.shapes import FAMILIES
 from edgesvm.workload import Workload, workload
 
-SHAPES = {"compact": 24, "any": 28, "monitor": 14, "windows": 29, "turns": 15, "learner": 6}
+SHAPES = {"compact": 24, "any": 48, "monitor": 14, "windows": 36, "turns": 15, "learner": 6}
 # How many times the headroom each core gets. Its code varies most on Helium.
 ROOM = {"cortex-m0plus": 2, "cortex-m3": 2, "cortex-m4": 1, "cortex-m55": 6, "rv32imc": 2, "avr": 2}
 _WEIGHTS = {"compact": 4, "windows": 4, "turns": 4}

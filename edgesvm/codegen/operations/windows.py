@@ -38,7 +38,8 @@ def _routines(signal: Signal, plan: Plan) -> Iterator[Routine]:
     length, size, channels = signal.window, signal.framing.fft_size, plan.channels
     strided, padded = len(signal.channels) > 1, length != size
     kinds = {"mean": "mean" in plan.kinds, "skew": "skew" in plan.kinds, "levels": plan.centres}
-    yield Routine("measure_window", {"channels": len(channels)}, {"loop": len(channels) > 1, **kinds})
+    kinds |= {"loop": len(channels) > 1, "spectra": bool(plan.bands)}
+    yield Routine("measure_window", {"channels": len(channels)}, kinds)
 
     def passes(name: str, calls: int, values: int, **variants: bool) -> Iterator[Routine]:
         """A pass over values, whose code and rate differ with each variant."""
