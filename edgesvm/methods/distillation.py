@@ -9,6 +9,7 @@ from functools import lru_cache
 import joblib
 import numpy as np
 
+from edgesvm.decision import row_blocks
 from edgesvm.machine import Kernel, Machine
 from edgesvm.methods.compact_solver import Examples
 from edgesvm.methods.metric import squared_distances
@@ -34,7 +35,9 @@ def taught_examples(
     count = max(usual, min(usual * min(effort, _MOST_EFFORT), _MOST_VALUES // X.shape[1]))
     points = _points_among(X, class_weights[y], count, np.random.default_rng(seed))
     if not (lesson := _lesson(joblib.hash((X, y, class_weights, C, gamma, seed, count)))):
-        answers, margins = _leads(fit_svc(X, y, C, Kernel("rbf", gamma), class_weights).pooled, points)
+        teacher = fit_svc(X, y, C, Kernel("rbf", gamma), class_weights).pooled
+        parts = [_leads(teacher, points[block]) for block in row_blocks(count, teacher.n_classes**2)]
+        answers, margins = map(np.concatenate, zip(*parts, strict=True))
         lesson[:] = answers, np.clip(margins / _COPIED_MARGIN, 0, 1).astype(np.float32, order="F")
     return Examples(points, lesson[0], np.ones(len(points)), lesson[1])
 
