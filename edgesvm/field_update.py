@@ -12,7 +12,7 @@ from edgesvm.codegen.render import c_values, render
 from edgesvm.errors import DataError, MismatchError, ModelFileError
 from edgesvm.files import StrPath
 from edgesvm.fixed.reference import RESULT_FIELDS, UNKNOWN
-from edgesvm.header_text import loadable_prefix, text_of
+from edgesvm.header_text import input_facts, inputs_checksum_in, loadable_prefix, text_of
 from edgesvm.model import Model, load
 from edgesvm.targets.program import Program
 
@@ -45,6 +45,9 @@ class Loaded:
         text = model.header("model", loadable=True) if header is None else text_of(header)
         if (prefix := loadable_prefix(text)) is None:
             raise MismatchError("This header cannot load a blob. Export one with --loadable.")
+        # Left to the loader, this would not even compile where one of the two is of turns or of a table.
+        if header is not None and inputs_checksum_in(text) not in (None, Prologue.of(content).inputs):
+            raise _refusal(Status.BLOB_WRONG_INPUTS, _differences(text, model.header("model", loadable=True)))
         return cls(content, text, prefix)
 
     @property
@@ -92,9 +95,20 @@ def model_beside(blob: Path) -> Path | None:
     return None
 
 
-def _refusal(status: Status) -> MismatchError:
+def _differences(header: str, own_header: str) -> str:
+    theirs, ours = input_facts(header), input_facts(own_header)
+    if theirs == ours:
+        return ""
+    takes, needs = (
+        "; ".join(fact for fact in one if fact not in other) if one else "a table's columns"
+        for one, other in ((theirs, ours), (ours, theirs))
+    )
+    return f"\n  Firmware  {takes}\n  Blob      {needs}"
+
+
+def _refusal(status: Status, details: str = "") -> MismatchError:
     remedy = _REMEDIES.get(status, "Export it again.")
-    return MismatchError(f"The blob is refused as {status.name}: {MEANINGS[status]}. {remedy}")
+    return MismatchError(f"The blob is refused as {status.name}: {MEANINGS[status]}. {remedy}{details}")
 
 
 def _bytes_of(blob: StrPath | bytes) -> bytes:

@@ -42,6 +42,18 @@ def loadable_prefix(header: str) -> str | None:
     return found and found[1]
 
 
+def inputs_checksum_in(header: str) -> int | None:
+    """What a loadable header demands of a blob."""
+    found = re.search(r"#\s*define\s+\w+_BLOB_INPUTS\s+(\d+)", header)
+    return int(found[1]) if found else None
+
+
+def input_facts(header: str) -> list[str]:
+    """What its first comment says of the recordings that it takes, less the speeds, which a blob brings."""
+    lines = re.findall(r"^ \* (Window|Frame|Channels|Scale|Bins) {2,}(.*)", header.partition("*/")[0], re.M)
+    return [f"{title.lower()}: {re.sub(r' at [0-9,]+ to [0-9,]+ rpm', '', text)}" for title, text in lines]
+
+
 def check_tables(header: str, fresh: str) -> None:
     """Catches an edit too small to move any of the rows tried, such as to a class's name."""
     theirs, ours = _tables(header), _tables(fresh)

@@ -54,6 +54,7 @@ class Profile(Times, Cost):
 
     mcu: str
     input_bytes: int
+    blob_bytes: int | None = None  # of `flash`, the rest being the loadable header's code
     block: int | None = None  # time steps in each push
     push_instructions: int | None = None  # of the longest push
     instructions_per_sample: float | None = None  # of pushes and verdicts together, for each time step
@@ -98,11 +99,11 @@ def profile(
     if not isinstance(block, Integral) or block < 1:
         raise DataError(f"A block is a whole number of time steps, such as 64, not {block!r}.")
     work = workload(model, _inputs(model, X, reading), mcu, int(block))
-    if blob is not None:
-        work = with_blob(work, model, Loaded.of(model, blob))
+    if loaded := None if blob is None else Loaded.of(model, blob):
+        work = with_blob(work, model, loaded)
     cost = measure(work.program, work.rows, mcu, compiler=compiler)
     calls = cost.calls
-    if blob is not None:
+    if loaded:
         check_loaded(calls.outputs)
     if not np.array_equal(calls.outputs[work.verdicts, : work.expected.shape[1]], work.expected):
         raise MismatchError(
@@ -124,7 +125,7 @@ def profile(
             slow = calls.cycles + int(wait_states) * calls.flash_reads
             figures["with_wait_states"] = _times(work, slow, hertz, rate)
     figures |= {"input_bytes": work.input_bytes, "block": work.block, "wait_states": int(wait_states)}
-    found = Profile(**figures, mcu=mcu, clock=hertz)
+    found = Profile(**figures, mcu=mcu, clock=hertz, blob_bytes=len(loaded.blob) if loaded else None)
     return replace(found, broken_budgets=_broken_budgets(model, found))
 
 
@@ -182,5 +183,7 @@ def _parse_clock(clock: float | str) -> float:
     match = re.fullmatch(r"(\d+(?:\.\d+)?(?:e\+?\d+)?) *([kmg]?)(?:hz)?", str(clock).strip().lower())
     hertz = float(match[1]) * _HERTZ[match[2]] if match else 0
     if not _SLOWEST_CLOCK <= hertz <= _FASTEST_CLOCK:
-        raise DataError(f"{clock!r} is not a core's clock. Give it with its unit, such as 64MHz.")
+        raise DataError(
+            f"{clock!r} is not a core's clock. Give 10kHz to 10GHz, with its unit, such as 64MHz."
+        )
     return hertz

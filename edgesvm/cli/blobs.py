@@ -1,5 +1,6 @@
 """A blob among the arguments of `verify` and `profile`."""
 
+import zipfile
 from pathlib import Path
 
 import click
@@ -14,6 +15,8 @@ def sorted_out(
     from edgesvm.field_update import is_blob, model_beside
 
     placed = [path for path in (model, *data) if is_blob(path)]
+    if model not in placed and model.suffix == ".bin" and not zipfile.is_zipfile(model):
+        placed.append(model)  # so damaged that only its name says what it was
     if len({*placed, blob} - {None}) > 1:
         raise click.UsageError("Give one blob at a time.")
     if model not in placed:

@@ -46,6 +46,15 @@ def is_stamp_name(name: str) -> bool:
     return _is(r"(.* )?(time ?stamp|date ?time)( .*)?|date", name)
 
 
+def names_a_speed(name: str) -> bool:
+    return _is(r"(.* )?(rpm|[ru] min)( .*)?", name)
+
+
+def is_shaft_speed_name(name: str) -> bool:
+    """Unlike `fan rpm` or `rpm setpoint`, which may not be that of the shaft under the sensor."""
+    return names_a_speed(name) and _is(r"(?:(?:shaft|speed|tach|tacho|drehzahl|n|rpm|[ru] min) ?)+", name)
+
+
 def is_index_name(name: str) -> bool:
     return _is(r"|id|idx|index|unnamed \d+|column 1|(row|sample|record)( ?(id|no|number))?", name)
 

@@ -30,6 +30,7 @@ class Reason(Enum):
     RUN = "an identifier of runs"
     ANNOTATION = "a label, not a measurement"
     LABEL_COPY = "a copy of the label"
+    OTHER_SPEED = "a speed, which --rpm may name"
     EMPTY = "empty"
     SPARSE = "mostly empty"
     TEXT = "free text or an identifier"

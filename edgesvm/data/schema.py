@@ -85,7 +85,9 @@ def listed(items: Any, most: int = 8) -> str:
     """The first few items, quoted, for a message."""
     items = [str(item) for item in items]
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(repr(item[:60]) for item in items[:most]) + more
+    # A long path is told from another by its end.
+    short = (item if len(item) <= 60 else f"{item[:17]}...{item[-40:]}" for item in items[:most])
+    return ", ".join(map(repr, short)) + more
 
 
 def option_words(option: str, values: Any) -> str:

@@ -14,13 +14,20 @@ def profile_text(found: Profile) -> str:
     buffers = found.ram + found.input_bytes
     lines = [
         ("Core", f"{core.title}, emulated; {found.compiler} -O2; {len(found.outputs)} inputs"),
-        ("Flash", f"{found.flash:,} bytes"),
+        (
+            "Flash",
+            f"{found.flash:,} bytes"
+            + (f", {found.blob_bytes:,} of them the blob" if found.blob_bytes else ""),
+        ),
         (
             "RAM",
             f"{found.total_ram:,} bytes: {buffers:,} of buffers, and {found.stack:,} of stack at its peak",
         ),
         ("Instructions", _spread(found.instructions, found.worst_instructions)),
     ]
+    if core.chip and (found.flash > core.chip.flash or found.total_ram > core.chip.ram):
+        room = f"{core.chip.flash:,} bytes of flash and {core.chip.ram:,} of RAM"
+        lines.append(("Too large", f"the {core.title} has {room}; a larger AVR was simulated"))
     if found.block is not None:
         pushes = f"at most {found.push_instructions:,} instructions for {found.block:,} time steps"
         lines.append(("Push", f"{pushes}; with the verdicts, {found.instructions_per_sample:,.1f} a step"))
@@ -43,7 +50,10 @@ def broken_budgets_text(found: Profile) -> str:
         f"--{name} is {limit:,}, and it takes {used:,} {_UNITS[name]}"
         for name, limit, used in found.broken_budgets
     )
-    return f"Built by {found.compiler}, the model breaks its budget: {broken}. Train it with room to spare."
+    remedy = "Train it with room to spare."
+    if found.blob_bytes:
+        remedy = "Training budgets for a compiled-in model, and a loadable header takes much more."
+    return f"Built by {found.compiler}, the model breaks its budget: {broken}. {remedy}"
 
 
 def _time_lines(times: Times) -> Iterator[tuple[str, str]]:

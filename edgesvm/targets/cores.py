@@ -29,6 +29,14 @@ class Family:
 
 
 @dataclass(frozen=True)
+class Chip:
+    """Bytes of memory."""
+
+    flash: int
+    ram: int
+
+
+@dataclass(frozen=True)
 class Core:
     """`zig_flags` is None where zig cannot stand in for GCC. `unicorn_cpu` names a Unicorn constant."""
 
@@ -39,6 +47,7 @@ class Core:
     zig_flags: tuple[str, ...] | None
     emulator: Literal["unicorn", "qemu", "simavr"]
     unicorn_cpu: str = ""
+    chip: Chip | None = None  # where the title is that of one chip
 
 
 # Unicorn maps memory anywhere; these addresses are the DDR of QEMU's Cortex-M55 board.
@@ -92,6 +101,7 @@ CORES: dict[str, Core] = {
             gcc_flags=("-mmcu=atmega328p",),
             zig_flags=None,
             emulator="simavr",
+            chip=Chip(flash=32 << 10, ram=2 << 10),
         ),
     )
 }

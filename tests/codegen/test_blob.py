@@ -1,6 +1,7 @@
 """A blob in a loadable header: Python's answers on every core, and a reason for all that is refused."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -11,10 +12,11 @@ from edgesvm.dsp.signal import Sensor, Signal, Windows
 from edgesvm.errors import DataError, MismatchError
 from edgesvm.fixed.curves import Detail
 from edgesvm.fixed.precision import Precision
+from edgesvm.report.profile_text import profile_text
 from edgesvm.targets.program import Program
 from edgesvm.targets.run import run
 from edgesvm.testing.models import COMPACT, DIRECT, STEPPED, random_model
-from tests.helpers.blobs import SHAPES, table_model, window_model
+from tests.helpers.blobs import SHAPES, table_model, turns_model, window_model
 from tests.helpers.examples import command
 from tests.helpers.machines import DISTINCT_CORES, STRICT, ready
 
@@ -115,8 +117,24 @@ def test_firmware_may_declare_more_capacity():
 
 def test_another_scale_of_the_sensor_is_refused():
     first, second = (window_model(Signal(Sensor(8000, ("x",), scale), Windows(64))) for scale in (1, 2))
-    with pytest.raises(MismatchError, match="BLOB_WRONG_INPUTS"):
+    with pytest.raises(MismatchError, match=r"(?s)BLOB_WRONG_INPUTS.*Firmware +scale: 1 .*Blob +scale: 2 "):
         edgesvm.verify(second, header=first.header(loadable=True), flags=("-O0",))
+
+
+def test_a_blob_of_another_kind_of_model_is_refused():
+    models = FIRST, window_model(Signal(Sensor(8000, ("x",)), Windows(64))), turns_model(count=4)
+    for firmware, model in permutations(models, 2):
+        with pytest.raises(MismatchError, match="BLOB_WRONG_INPUTS"):
+            edgesvm.verify(model, header=firmware.header(loadable=True))
+
+
+def test_a_profile_says_what_an_atmega328p_cannot_hold(need):
+    own, loaded = (
+        edgesvm.profile(FIRST, X[:1], mcu=ready(need, "avr"), blob=b) for b in (None, FIRST.blob())
+    )
+    assert (own.blob_bytes, loaded.blob_bytes) == (None, len(FIRST.blob()))
+    for flash, ram, too_large in (32_768, 0, False), (32_769, 0, True), (1000, 2048, True):
+        assert ("Too large" in profile_text(replace(own, flash=flash, ram=ram))) == too_large
 
 
 @pytest.mark.parametrize(
@@ -186,6 +204,8 @@ def test_the_commands(tmp_path):
     for words in ([blob], [second, blob]):
         assert "identical" in command("verify", *words, "--header", header).output
     assert "NOT_A_BLOB" in command("verify", second, "--blob", header, status=1).output
+    (erased := tmp_path / "erased.bin").write_bytes(b"\xff" * 256)
+    assert "NOT_A_BLOB" in command("profile", erased, status=1).output
     second.rename(tmp_path / "elsewhere")
     assert f"edgesvm profile MODEL.esvm --blob {blob}" in command("profile", blob, status=1).output
     (tmp_path / "elsewhere").rename(second)

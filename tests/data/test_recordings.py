@@ -331,3 +331,24 @@ def test_real_loggers(shared):
         opening.Opener(Source(shared / "untidy" / "labview_short.lvm"), ReadOptions()).file()[0].rate.hertz
         == 25_600
     )
+
+
+def test_an_empty_file_is_passed_over_unless_it_is_all_of_a_class(tmp_path):
+    write_wavs(tmp_path, dict.fromkeys(["ok/1.wav", "worn/1.wav"], 200))
+    whole = read(tmp_path, window=64)
+    (tmp_path / "ok" / "2.csv").touch()
+    data = read(tmp_path, window=64)
+    assert_array_equal(data.X, whole.X)
+    assert any("2.csv" in note for note in data.notes)
+    (tmp_path / "loose").mkdir()
+    (tmp_path / "loose" / "1.csv").touch()
+    with pytest.raises(DataError, match=r"1\.csv is empty"):
+        read(tmp_path, window=64)
+
+
+@pytest.mark.parametrize(("pattern", "hinted"), [("{rpm}_{label}", True), ("{rpm}rpm-{label}", False)])
+def test_the_unit_in_a_name_is_pointed_out_only_to_a_pattern_without_it(tmp_path, pattern, hinted):
+    write_wavs(tmp_path, {"900rpm_ok.wav": 200})
+    with pytest.raises(DataError, match="does not match") as error:
+        read(tmp_path, window=64, names=pattern)
+    assert ("write {rpm}rpm" in str(error.value)) == hinted

@@ -176,14 +176,15 @@ def for_training(
     """The rows that can be learned from, in groups. Stops if a class would have none."""
     y, labelled = dataset.labels()
     health, column, whole = Health(options.healthy), plan.first(Role.LABEL), ~np.isnan(dataset.X[:, 0])
+    row, shorter = ("frame", "fewer --turns") if options.turns else ("window", "a shorter --window")
     if options.one_class:
-        wanted, healthy, notes = health.for_monitor(y, labelled, column, "window")
+        wanted, healthy, notes = health.for_monitor(y, labelled, column, row)
     elif not labelled.any():
-        raise DataError("No window has a single label. Give each recording one, or use a shorter --window.")
+        raise DataError(f"No {row} has a single label. Give each recording one, or use {shorter}.")
     else:
         wanted, healthy = labelled, health.of_classes(y[labelled], column)
         mixed = (~wanted).sum()
-        notes = [f"Dropped {counted(mixed, 'window')} with no label, or with two."] if mixed else []
+        notes = [f"Dropped {counted(mixed, row)} with no label, or with two."] if mixed else []
         check_classes(y[labelled])
         given = {one.source.label for one in recordings if not one.plan.named(Role.LABEL)} - {None}
         given |= set(np.unique(y[wanted]))
@@ -191,12 +192,12 @@ def for_training(
         if lost := {str(name) for name in given if label_indices([name], kept)[0] < 0}:
             raise DataError(
                 f"No recording of {listed(sorted(lost))} is long enough, without a gap, for a verdict. "
-                "Give longer recordings or a shorter --window, or --drop a channel with gaps."
+                f"Give longer recordings or {shorter}, or --drop a channel with gaps."
             )
     if not (wanted & whole).any():
-        raise DataError("Every window has a missing sample. Use --channels to leave out a channel with gaps.")
+        raise DataError(f"Every {row} has a missing sample. Use --channels to leave out a channel with gaps.")
     if gaps := (wanted & ~whole).sum():
-        notes.append(f"Dropped {counted(gaps, 'window')} with a missing sample.")
+        notes.append(f"Dropped {counted(gaps, row)} with a missing sample.")
     schema = replace(dataset.schema, healthy=healthy, left_out=plan.left_out)
     dataset = replace(dataset, schema=schema, plan=plan, labelled=None).noted(*notes).take(wanted & whole)
     if all(one.source.group is None for one in recordings):

@@ -15,7 +15,13 @@ from edgesvm.data.files.sheet import Sheet, build_sheet, memory_sheet
 from edgesvm.data.files.tabular import read_sheet
 from edgesvm.data.files.text import BLOCK_CHARACTERS, DelimitedText, open_text
 from edgesvm.data.labelling import monitor_labels
-from edgesvm.data.names import is_index_name, suggests_label, suggests_time
+from edgesvm.data.names import (
+    is_index_name,
+    is_shaft_speed_name,
+    names_a_speed,
+    suggests_label,
+    suggests_time,
+)
 from edgesvm.data.options import ReadOptions
 from edgesvm.data.plan import Column, Plan, Reason, Role
 from edgesvm.data.planning import plan_columns, require_settled
@@ -204,9 +210,8 @@ class Opener:
         own = {name: [one for one in getattr(options, name) if head.has(one)] for name in ("drop", "keep")}
         asked = [name for name in map(head.find, options.channels) if name]
         own["keep"] += [name for name in asked if not self.training or suggests_label(name)]
-        speed = head.find(options.rpm if isinstance(options.rpm, str) else "rpm") if options.turns else None
-        speeds = [speed] if speed and speed not in map(head.find, [*own["drop"], *options.keep]) else []
-        own["keep"] += speeds  # a run-up's speed rises as evenly as a clock
+        speeds, others = _speed_columns(head, options) if options.turns else ([], [])
+        own["keep"] += speeds + others  # a run-up's speed rises as evenly as a clock
         changes: dict[str, Any] = own | dict.fromkeys(self.source.answered)
         labelled = not self.labelled or (self.source.label is not None and not options.label)
         columns, first = cells_of([head]), list(head.columns)[:2]
@@ -222,9 +227,10 @@ class Opener:
             chosen = [name for name in plan.named(Reason.TAKES_TURNS) if name in asked]
             plan = plan.changed(chosen, Role.INPUT, Reason.OPTION)
         require_settled(plan, head.source)
-        return plan.changed(
+        plan = plan.changed(
             speeds, Role.SPEED, Reason.OPTION if isinstance(options.rpm, str) else Reason.NAME
         )
+        return plan.changed(others, Role.UNUSED, Reason.OTHER_SPEED)
 
     def _of_sheets(self, head: Sheet, sheets: Pass[Sheet]) -> Recording:
         plan = self._plan(head)
@@ -256,6 +262,18 @@ class Opener:
 
         rate = stated_rate(head.preamble, head.decimal) or (clock and clock.rate) or _column_rate(head)
         return Recording(self.source, plan, read, head.has_header, rate, clock, notes=head.notes)
+
+
+def _speed_columns(head: Sheet, options: ReadOptions) -> tuple[list[str], list[str]]:
+    """The shaft's, if it is plain which that is; and other speeds, which are no vibration to learn from."""
+    given = {head.require(name, "") for name in (*options.drop, *options.keep) if head.has(name)}
+    others = (*options.channels, options.label, options.group, options.time)
+    taken = given | {head.require(name, "") for name in others if name and head.has(name)}
+    speeds = [name for name in head.columns if names_a_speed(name) and name not in taken]
+    shaft = head.find(options.rpm if isinstance(options.rpm, str) else "rpm")
+    if not (shaft or isinstance(options.rpm, str)) and len(speeds) == 1 and is_shaft_speed_name(speeds[0]):
+        shaft = speeds[0]
+    return [shaft] if shaft and shaft not in given else [], [name for name in speeds if name != shaft]
 
 
 def _spacing(lines: np.ndarray | None) -> float:

@@ -16,6 +16,7 @@ from edgesvm.dsp.turns.lines import FaultLines
 from edgesvm.errors import DataError
 
 USUAL_FRAME = 4096  # samples; sizes the pauses that count, before a frame's length is known
+_USUAL_READINGS = 9
 _SHARES = np.linspace(0.01, 0.99, 33)
 
 
@@ -33,9 +34,30 @@ class Operation:
         if not isinstance(self.rpm, str):
             return np.array([abs(self.rpm or 0)])
         blocks = (np.abs(block.values) for block in self.recording.blocks([self.rpm], USUAL_FRAME))
-        return np.ravel(
-            [np.quantile(np.nan_to_num(block), _SHARES, method="lower") for block in blocks] or [0]
-        )
+        readings = filter(len, (block[np.isfinite(block)] for block in blocks))
+        return np.ravel([np.quantile(some, _SHARES, method="lower") for some in readings] or [0])
+
+
+class HeldSpeed:
+    """A speed that is logged less often than the samples holds between readings, as it does on the device.
+
+    It lapses after twice the usual interval, so that a tachometer that fails is still seen to.
+    """
+
+    def __init__(self) -> None:
+        self._places, self._readings = np.empty(0, int), np.empty(0)  # the last few; places count backward
+
+    def fill(self, column: np.ndarray) -> np.ndarray:
+        """The next block of the column, with NaN only where no reading holds."""
+        own = np.flatnonzero(np.isfinite(column))
+        places, readings = np.r_[self._places, own], np.r_[self._readings, column[own]]
+        self._places, self._readings = places[-_USUAL_READINGS:] - len(column), readings[-_USUAL_READINGS:]
+        if len(own) == len(column) or len(places) == 0:
+            return column
+        interval = np.median(np.diff(places)) if len(places) > 1 else np.inf
+        steps = np.arange(len(column))
+        last = np.searchsorted(places, steps, "right") - 1
+        return np.where((last >= 0) & (steps - places[last] < 2 * interval), readings[last], np.nan)
 
 
 def largest_speed_step(operations: Sequence[Operation]) -> float:

@@ -92,6 +92,9 @@ def _from_folder(folder: Path, notes: list[str]) -> list[Source]:
         parts = path.relative_to(folder).parts
         if any(map(_NOT_DATA.match, parts)):
             continue
+        if path.stat().st_size == 0:  # a logger that lost power leaves one
+            refused[path] = DataError(f"{path} is empty. Check that it was saved whole.")
+            continue
         try:
             is_data = format_of(path) is not Format.TEXT or not path.suffix[1:2].isalpha()
         except DataError as error:
@@ -108,7 +111,9 @@ def _from_folder(folder: Path, notes: list[str]) -> list[Source]:
         top, *below = path.relative_to(folder).parts
         if refusal and (not sources or (below and top not in labels)):
             raise refusal
-    passed_over = f"Passed over {counted(len(refused), 'file')} of other formats: {listed(refused, 3)}."
+    passed_over = (
+        f"Passed over {counted(len(refused), 'file')}, empty or of another format: {listed(refused, 3)}."
+    )
     if not sources:
         raise DataError(f"{folder} holds no recordings. " + passed_over * bool(refused))
     notes += [passed_over] * bool(refused)
@@ -173,7 +178,8 @@ def _from_name(source: Source, options: ReadOptions) -> Source:
         regex += field if at % 2 else re.escape(part)
     texts = path.with_suffix("").as_posix(), path.as_posix()
     if not (found := next(filter(None, (re.search(f"(?:^|/){regex}$", text) for text in texts)), None)):
-        digits = " {rpm} matches only the number: for 1500rpm, write {rpm}rpm." * ("{rpm}" in parts)
+        is_bare = "{rpm}" in parts and "{rpm}rpm" not in "".join(parts).lower()
+        digits = " {rpm} matches only the number: for 1500rpm, write {rpm}rpm." * is_bare
         raise DataError(
             f"{source.path} does not match --names {options.names!r}.{digits} "
             "Change the pattern, or move the file."

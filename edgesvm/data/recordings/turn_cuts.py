@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edgesvm.data.recordings.operation import USUAL_FRAME, Operation
+from edgesvm.data.recordings.operation import USUAL_FRAME, HeldSpeed, Operation
 from edgesvm.data.recordings.sensor import as_int16, own_scale
 from edgesvm.data.recordings.windows import Judge
 from edgesvm.dsp.turns.features import Excerpt
@@ -36,7 +36,8 @@ def cut_turns(operation: Operation, signal: TurnSignal, judge: Judge = lambda _:
     for values, start, resumes, labels in recording.blocks(wanted, USUAL_FRAME):
         if resumes:
             framer, first, marks = Framer(signal.framing, rate), start, np.empty((0, 2), object)
-        speeds = whole_rpm(values[:, -1] if isinstance(rpm, str) else rpm)
+            logged = HeldSpeed()
+        speeds = whole_rpm(logged.fill(values[:, -1]) if isinstance(rpm, str) else rpm)
         counts = sensor.to_counts(values[:, : len(columns)])
         marks = np.concatenate(
             [marks, _marks(labels, ~np.isfinite(counts).all(axis=1), round(start - first))]

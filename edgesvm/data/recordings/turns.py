@@ -10,6 +10,7 @@ import numpy as np
 from edgesvm.data.dataset import Dataset
 from edgesvm.data.health import Health
 from edgesvm.data.options import ReadOptions
+from edgesvm.data.plan import Reason as ColumnReason
 from edgesvm.data.recordings.collection import open_for_model, open_for_training
 from edgesvm.data.recordings.datasets import Frames, as_dataset, for_model, for_training, judge_for, spread
 from edgesvm.data.recordings.operation import (
@@ -124,10 +125,11 @@ def _require_speeds_and_lines(operations: Sequence[Operation]) -> list[FaultLine
     lines = list(dict.fromkeys(one.lines for one in operations if one.lines))
     for one in operations:
         if one.rpm is None:
+            likely = one.recording.plan.named(ColumnReason.OTHER_SPEED)
             raise DataError(
-                f"--turns needs the shaft's speed, which {one.recording.name} does not give. "
-                "Use --rpm with a "
-                "number or a column, or the column rpm of a manifest."
+                f"--turns needs the shaft's speed, which {one.recording.name} does not plainly give. "
+                f"Use --rpm with a number or a column{f', such as {listed(likely)}' * bool(likely)}, "
+                "or the column rpm of a manifest."
             )
         if lines and one.lines is None:
             raise DataError(f"{one.recording.name} has no fault lines, as others do. Give --bpfo and --bpfi.")
