@@ -44,12 +44,12 @@ NAME_INLINE void name_blank_segment(const name_turns_t *turns, const int32_t *x)
 /** All the memory of a stream, apart from the stack: NAME_STREAM_BYTES at most. Its fields are private. */
 typedef struct {
     name_angle_t angle;
+    bool started, holds_sample; /* early, as Cortex-M0+ reaches only the first 32 bytes in one instruction */
+    uint8_t collected_reason;
     name_frame_t *filling;
     name_envelopes_t envelopes;
     name_speed_t speed;
     name_hand_over_t slots;
-    bool started, holds_sample;
-    uint8_t collected_reason;
     name_tie_t tie;
     uint32_t collected_rpm;
     name_lines_t lines;
