@@ -47,7 +47,8 @@ def is_stamp_name(name: str) -> bool:
 
 
 def names_a_speed(name: str) -> bool:
-    return _is(r"(.* )?(rpm|[ru] min)( .*)?", name)
+    """`U/min` is one, and `U_min` a voltage."""
+    return "rpm" in words(name).split() or bool(re.search(r"\b[ru]/min\b", name, re.IGNORECASE))
 
 
 def is_shaft_speed_name(name: str) -> bool:

@@ -38,6 +38,10 @@ def test_any_other_speed_is_asked_about_and_is_never_a_channel(tmp_path, names):
         assert logged(tmp_path, columns, rpm=rpm).signal.channels == ("x",)
 
 
+def test_a_least_voltage_is_no_speed(tmp_path):
+    assert logged(tmp_path, {"U_min": SPEEDS}, rpm=1500).signal.channels == ("x", "U_min")
+
+
 def test_a_speed_can_still_be_asked_for_as_a_channel(tmp_path):
     for option in {"keep": ["fan rpm"]}, {"channels": ["x", "fan rpm"]}:
         assert logged(tmp_path, {"fan rpm": SPEEDS}, rpm=1500, **option).signal.channels == ("x", "fan rpm")
