@@ -1,4 +1,4 @@
-"""The learner's flash, state and instructions, beyond the features and the classifier."""
+"""The learner's flash, state and work, beyond the features and the classifier."""
 
 from dataclasses import replace
 
@@ -61,10 +61,22 @@ def cost() -> None:
             whole = measure(steps.program(header, "model"), steps.inputs, core)
             assert np.array_equal(whole.outputs, steps.expected)
             alone = measure(Program(_CLASSIFIER_ALONE % call, {"model.h": header}, 1), steps.given, core)
-            added = whole.calls.instructions - alone.calls.instructions
-            figures = (whole.flash - alone.flash, len(model.learner.to_bytes(steps.unit)), added[assessed][0])
-            rows.append((kind, core, *map(int, (*figures, added[assessed].max(), added[~assessed].max()))))
-    headers = ("Model", "Core", "Flash", "Saved state", "Assess, 1 sphere", "Assess, 6", "Learn, at most")
+            sizes = whole.flash - alone.flash, len(model.learner.to_bytes(steps.unit))
+            for unit, title in ("instructions", "instructions"), ("cycles", "estimated cycles"):
+                if getattr(whole.calls, unit) is not None:
+                    added = getattr(whole.calls, unit) - getattr(alone.calls, unit)
+                    work = added[assessed][0], added[assessed].max(), added[~assessed].max()
+                    rows.append((kind, core, *sizes, title, *map(int, work)))
+    headers = (
+        "Model",
+        "Core",
+        "Flash",
+        "Saved state",
+        "In",
+        "Assess, 1 sphere",
+        "Assess, 6",
+        "Learn, at most",
+    )
     show(
-        "Bytes and instructions for 100 features. Targets on cortex-m4: 2,560, 2,048 and 8,000", headers, rows
+        "For 100 features. Targets on cortex-m4: 2,560 and 2,048 bytes, and 8,000 instructions", headers, rows
     )
