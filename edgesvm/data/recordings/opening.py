@@ -266,9 +266,12 @@ class Opener:
 
 def _speed_columns(head: Sheet, options: ReadOptions) -> tuple[list[str], list[str]]:
     """The shaft's, if it is plain which that is; and other speeds, which are no vibration to learn from."""
-    given = {head.require(name, "") for name in (*options.drop, *options.keep) if head.has(name)}
-    others = (*options.channels, options.label, options.group, options.time)
-    taken = given | {head.require(name, "") for name in others if name and head.has(name)}
+
+    def columns(*wanted: str | None) -> set[str]:
+        return {head.require(name, "") for name in wanted if name and head.has(name)}
+
+    given = columns(*options.drop, *options.keep)
+    taken = given | columns(*options.channels, options.label, options.group, options.time)
     speeds = [name for name in head.columns if names_a_speed(name) and name not in taken]
     shaft = head.find(options.rpm if isinstance(options.rpm, str) else "rpm")
     if not (shaft or isinstance(options.rpm, str)) and len(speeds) == 1 and is_shaft_speed_name(speeds[0]):

@@ -41,7 +41,7 @@ class Operation:
 class HeldSpeed:
     """A speed that is logged less often than the samples holds between readings, as it does on the device.
 
-    It lapses after twice the usual interval, so that a tachometer that fails is still seen to.
+    It lapses after twice the usual interval, so a failed tachometer still gives unknown.
     """
 
     def __init__(self) -> None:
